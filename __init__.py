@@ -1,0 +1,1 @@
+"""Explore single-cell RNA-seq data by neighbourhood."""

@@ -1,0 +1,1 @@
+"""Everything that computes, reads or caches. Never imports Dash or plotly."""

@@ -1,0 +1,22 @@
+"""numba's set-up. Import this before any package that compiles, so that its machine code is kept too."""
+
+import os
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from platformdirs import user_cache_path
+
+# Compiled code belongs to the installation, not to a data set, so --cache-dir does not move it.
+os.environ.setdefault("NUMBA_CACHE_DIR", str(user_cache_path("cellhood") / "compiled"))
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first call, keep the result on disk, and run without the GIL.
+
+    The disk cache does not notice edits to a callee in another file: kernels that call each other share a module.
+    """
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))  # noqa: TID251

@@ -1,0 +1,1 @@
+"""The nested stochastic block model."""

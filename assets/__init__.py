@@ -1,0 +1,1 @@
+"""Style sheet, scripts and the bundled data."""

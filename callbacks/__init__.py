@@ -1,0 +1,1 @@
+"""State in, through analysis and components, page out."""

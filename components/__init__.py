@@ -1,0 +1,1 @@
+"""Results in, layout and figures out: pure functions without I/O."""
