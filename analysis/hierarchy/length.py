@@ -1,0 +1,92 @@
+"""The description length of a graph under a hierarchy, computed from scratch. docs/hierarchy.md has the formulas."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.special import gammaln
+
+from cellhood.analysis.hierarchy.graphs import edge_counts, group_graph, simple_graph
+from cellhood.analysis.hierarchy.kernels import log_q
+from cellhood.analysis.hierarchy.layout import EXACT_Q_LIMIT
+from cellhood.analysis.hierarchy.nesting import Parents, parents_from_table
+
+# Allowing more parts than this changes no tabulated ln q by as much as 1e-11.
+_MOST_PARTS = 2_400
+
+
+def description_length(graph: Any, levels: Any, *, degree_corrected: bool = True) -> float:
+    """−ln P(graph, hierarchy) in nats; lower is better.
+
+    `graph` is a sparse adjacency matrix, read as undirected, unweighted and without loops. `levels` is a data frame or
+    array with a row a cell and a column a level, finest first. A one-group root is added if it is missing.
+    """
+    adjacency = simple_graph(graph)
+    return Model(adjacency, degree_corrected).length(parents_from_table(levels, adjacency.shape[0]))
+
+
+class Model:
+    """A simple graph, the choice of degree correction, and the tables that every hierarchy on them needs."""
+
+    def __init__(self, graph: sparse.csr_array, degree_corrected: bool) -> None:
+        self.graph = graph
+        self.degree_corrected = degree_corrected
+        self.degrees = np.diff(graph.indptr).astype(np.int64)
+        self.degree_ranks = np.unique(self.degrees, return_inverse=True)[1]
+        largest_total = min(graph.nnz, EXACT_Q_LIMIT) if degree_corrected else 0
+        most_cells = int((np.cumsum(np.sort(self.degrees)) <= largest_total).sum())
+        self.q_table = tabulate_q(largest_total, most_cells)
+
+    def length(self, parents: Parents) -> float:
+        labels = parents[0]
+        groups = group_graph(self.graph, labels)
+        sizes, group_degrees = np.bincount(labels), groups.sum(axis=1)
+        first, second, edges = edge_counts(groups)
+        length = _partition_length(sizes) - _sum_log_factorials(edges) - np.log(2) * edges[first == second].sum()
+        if self.degree_corrected:
+            histograms = np.unique(labels * len(labels) + self.degree_ranks, return_counts=True)[1]
+            length += _sum_log_factorials(group_degrees) - _sum_log_factorials(self.degrees)
+            length += _sum_log_factorials(sizes) - _sum_log_factorials(histograms)
+            length += sum(log_q(self.q_table, total, size) for total, size in zip(group_degrees, sizes, strict=True))
+        else:
+            length += (group_degrees * np.log(sizes)).sum()
+        return float(length) + upper_length(groups, parents[1:])
+
+
+def upper_length(groups: sparse.csr_array, parents: Parents) -> float:
+    """The part of the length that describes a graph between groups, given the levels above them."""
+    length = 0.0
+    for parent in parents:
+        groups = group_graph(groups, parent)
+        sizes = np.bincount(parent)
+        first, second, edges = edge_counts(groups)
+        slots = np.where(first == second, sizes[first] * (sizes[first] + 1) // 2, sizes[first] * sizes[second])
+        length += _log_binomial(slots + edges - 1, edges).sum() + _partition_length(sizes)
+    return float(length)
+
+
+def tabulate_q(largest_total: int, most_parts: int) -> np.ndarray:
+    """Entry [n, m] counts the ways to write m as a sum of at most n positive integers."""
+    width = largest_total + 1
+    table = np.zeros((min(most_parts, largest_total, _MOST_PARTS) + 1, width))
+    row = np.zeros(2 * width)
+    table[0, 0] = row[0] = 1
+    for parts in range(1, len(table)):
+        # q(m, n) = q(m, n − 1) + q(m − n, n) is a running sum over every nth entry.
+        folded = row[: (largest_total // parts + 1) * parts].reshape(-1, parts)
+        np.cumsum(folded, axis=0, out=folded)
+        table[parts] = row[:width]
+    return table
+
+
+def _partition_length(sizes: np.ndarray) -> float:
+    items = sizes.sum()
+    return gammaln(items + 1) - _sum_log_factorials(sizes) + _log_binomial(items - 1, len(sizes) - 1) + np.log(items)
+
+
+def _sum_log_factorials(counts: np.ndarray) -> float:
+    return gammaln(counts + 1).sum()
+
+
+def _log_binomial(n: Any, k: Any) -> Any:
+    return gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)
