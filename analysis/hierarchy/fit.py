@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from cellhood.analysis.hierarchy.graphs import group_graph, simple_graph
+from cellhood.analysis.hierarchy.kernels import GREEDY
 from cellhood.analysis.hierarchy.layout import CELL_LEVEL
 from cellhood.analysis.hierarchy.length import Model, upper_length
 from cellhood.analysis.hierarchy.nesting import Parents, table_from_parents, without_level
 from cellhood.analysis.hierarchy.result import HierarchyFit
-from cellhood.analysis.hierarchy.search import GREEDY, Search
+from cellhood.analysis.hierarchy.search import Search
 from cellhood.analysis.hierarchy.start import rough_levels
 from cellhood.analysis.progress import Progress, quiet
 

@@ -12,6 +12,12 @@ import numpy as np
 from cellhood.analysis.compiled import kernel
 from cellhood.analysis.hierarchy.layout import CELL_LEVEL, EXACT_Q_LIMIT, NONE, State
 
+# Costs smaller than this may be rounding error.
+ROUNDING = 1e-7
+# As an inverse temperature, this accepts nothing that costs more than rounding.
+GREEDY = 1e9
+_TWO_STEPS = 0.2
+
 
 @kernel
 def log_q(q_table: np.ndarray, total: int, parts: int) -> float:
@@ -283,8 +289,10 @@ def _uniform(tally: np.ndarray) -> float:
 
 
 @kernel
-def _nearby(nodes: np.ndarray, offsets: np.ndarray, neighbours: np.ndarray, tally: np.ndarray, node: int) -> int:
-    """A node on the same level, found by a short random walk from one of this node's cells."""
+def _nearby(
+    nodes: np.ndarray, offsets: np.ndarray, neighbours: np.ndarray, tally: np.ndarray, node: int, two_steps: float
+) -> int:
+    """A node on the same level, one step from one of this node's cells, or two with probability `two_steps`."""
     level = nodes[node].level
     while nodes[node].level != CELL_LEVEL:
         skipped = int(_uniform(tally) * nodes[node].children)
@@ -296,7 +304,7 @@ def _nearby(nodes: np.ndarray, offsets: np.ndarray, neighbours: np.ndarray, tall
     if kind < 0.02 or offsets[node] == offsets[node + 1]:
         node = int(_uniform(tally) * (len(offsets) - 1))
     else:
-        for _ in range(2 if kind < 0.2 else 1):
+        for _ in range(2 if kind < two_steps else 1):
             node = neighbours[offsets[node] + int(_uniform(tally) * (offsets[node + 1] - offsets[node]))]
     while nodes[node].level != level:
         node = nodes[node].parent
@@ -321,7 +329,7 @@ def try_moves(state: State, visited: np.ndarray, beta: float) -> float:
         # Most walks from a group end inside its parent.
         for _ in range(4 if is_group else 1):
             if target == source:
-                target = nodes[_nearby(nodes, state.offsets, state.neighbours, state.tally, node)].parent
+                target = nodes[_nearby(nodes, state.offsets, state.neighbours, state.tally, node, _TWO_STEPS)].parent
         if target != source and target != NONE:
             pick_up(state, node)
             cost = joining_cost(state, node, target)
@@ -332,15 +340,12 @@ def try_moves(state: State, visited: np.ndarray, beta: float) -> float:
 
 
 @kernel
-def try_merges(state: State, visited: np.ndarray, limit: float, costs: np.ndarray) -> float:
-    """Merge each group with its best partner if that costs less than `limit`, and return the total cost.
-
-    `costs`, indexed by node, receives each visited group's best cost.
-    """
+def try_merges(state: State, visited: np.ndarray) -> float:
+    """Merge each group with the best of a few others if that shortens the description, and return the total cost."""
     nodes = state.nodes
     total = 0.0
     for group in visited:
-        costs[group], partner = math.inf, group
+        best, partner = -ROUNDING, group
         if nodes[group].children == 0:
             continue
         pick_up(state, group)
@@ -349,18 +354,22 @@ def try_merges(state: State, visited: np.ndarray, limit: float, costs: np.ndarra
         for _ in range(16):
             if target != group and target != partner:
                 cost = joining_cost(state, group, target)
-                if cost < costs[group]:
-                    costs[group], partner = cost, target
-            target = _nearby(nodes, state.offsets, state.neighbours, state.tally, group)
-        if costs[group] < limit:
+                if cost < best:
+                    best, partner = cost, target
+            target = _nearby(nodes, state.offsets, state.neighbours, state.tally, group, _TWO_STEPS)
+        if partner != group:
             join(state, group, partner)
-            total += costs[group]
+            total += best
     return total
 
 
 @kernel
-def try_splits(state: State, visited: np.ndarray, limit: float, members: np.ndarray) -> float:
-    """Split each group in two if that costs less than `limit`, and return the total cost. `members` is scratch."""
+def try_splits(state: State, visited: np.ndarray, sweeps: np.ndarray, members: np.ndarray) -> float:
+    """Split each group in two if that shortens the description, and return the total cost.
+
+    A new half grows outwards from one member, and then every member chooses its side `sweeps[group]` times.
+    `members` is scratch space.
+    """
     nodes = state.nodes
     total = 0.0
     for group in visited:
@@ -371,27 +380,28 @@ def try_splits(state: State, visited: np.ndarray, limit: float, members: np.ndar
         members[0] = nodes[group].first_child
         for i in range(1, size):
             members[i] = nodes[members[i - 1]].next
-        # Grow the new half outwards from one member, then let every member choose its side a few times.
         seed = members[int(_uniform(state.tally) * size)]
+        two_steps = 1.0 if _uniform(state.tally) < 0.3 else _TWO_STEPS
         split_cost = 0.0
-        for step in range(-6 * size, 3 * size):
+        for step in range(-8 * size, sweeps[group] * size):
             node = members[step % size]
             if step < 0:
-                if nodes[half].children == 0:
-                    node = seed
-                elif nodes[half].children < size // 2:
-                    start = node if nodes[node].parent == half else seed
-                    node = _nearby(nodes, state.offsets, state.neighbours, state.tally, start)
-                if nodes[node].parent != group or nodes[half].children >= size // 2:
+                if nodes[half].children >= size // 2:
+                    continue
+                node = node if nodes[node].parent == half else seed
+                if nodes[half].children > 0:
+                    node = _nearby(nodes, state.offsets, state.neighbours, state.tally, node, two_steps)
+                if nodes[node].parent != group:
                     continue
             if nodes[nodes[node].parent].children > 1:
                 target = half if nodes[node].parent == group else group
                 pick_up(state, node)
                 cost = joining_cost(state, node, target)
-                if step < 0 or cost < 0:
+                beta = 1.2 if step < (sweeps[group] - 3) * size else GREEDY
+                if step < 0 or cost < 0 or _uniform(state.tally) < math.exp(-beta * cost):
                     join(state, node, target)
                     split_cost += cost
-        if split_cost < limit:
+        if split_cost < -ROUNDING:
             total += split_cost
         else:
             pick_up(state, half)

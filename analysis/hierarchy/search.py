@@ -10,13 +10,10 @@ from cellhood.analysis.hierarchy.length import Model
 from cellhood.analysis.hierarchy.nesting import Parents, with_new_root, without_repeats
 from cellhood.analysis.hierarchy.state import build_state, nodes_at, read_parents
 
-# As an inverse temperature, this accepts no change that lengthens the description by more than rounding.
-GREEDY = 1e9
-# A merge or split must gain more than rounding.
-_GAIN = -1e-7
-# A kernel call covers about this many cells, or this many groups.
-_CELLS_PER_CALL = 20_000
-_GROUPS_PER_CALL = 200
+# One kernel call visits about this many cells, or does work of the same order on groups.
+_VISITS_PER_CALL = 20_000
+# The most choices of side spent on splitting one group, since that cannot be interrupted.
+_CHOICES_PER_SPLIT = 100_000
 
 
 class Search:
@@ -29,39 +26,36 @@ class Search:
         # A second root costs nothing, and lets the first one split into a new level.
         self.state = build_state(model, with_new_root(parents), rng)
         self.group_levels = range(len(parents))
-        self._merge_costs = np.empty(len(self.state.nodes))
+        self._split_sweeps = np.empty(len(self.state.nodes), np.int64)
         self._members = np.empty(len(self.state.nodes), np.int64)
 
     def parents(self) -> Parents:
         return without_repeats(read_parents(self.state))
 
-    def move(self, level: int, beta: float, sweeps: int = 1) -> None:
+    def move(self, level: int, beta: float, sweeps: int) -> None:
         """Offer the cells, or a level's groups, other parents."""
         nodes = np.tile(nodes_at(self.state, level), sweeps)
-        for piece in self._pieces(nodes, _CELLS_PER_CALL if level == CELL_LEVEL else 10 * _GROUPS_PER_CALL):
+        for piece in self._pieces(nodes, np.full(len(nodes), 1 if level == CELL_LEVEL else 10)):
             self.length += try_moves(self.state, piece, float(beta))
 
-    def merge(self, level: int, limit: float = _GAIN) -> None:
-        """Make the merges on a level that cost less than `limit`."""
-        self._merge(self.rng.permutation(nodes_at(self.state, level)), limit)
+    def merge(self, level: int) -> None:
+        """Merge groups of a level where that shortens the description."""
+        groups = self.rng.permutation(nodes_at(self.state, level))
+        for piece in self._pieces(groups, 100 + self.state.nodes["children"][groups]):
+            self.length += try_merges(self.state, piece)
 
-    def merge_cheapest(self, level: int, share: float) -> None:
-        """Merge about this share of a level's groups into others, even at a loss."""
+    def split(self, level: int) -> None:
+        """Split groups of a level where that shortens the description."""
         groups = nodes_at(self.state, level)
-        self._merge(groups, -np.inf)
-        cheapest = groups[np.argsort(self._merge_costs[groups], kind="stable")][: int(share * len(groups)) + 1]
-        self._merge(cheapest, self._merge_costs[cheapest[-1]] - _GAIN)
+        sizes = self.state.nodes["children"][groups]
+        # The halves of a large group take longer to find their border.
+        sweeps = np.minimum(np.clip(sizes // 25, 3, 20), _CHOICES_PER_SPLIT // sizes + 1)
+        self._split_sweeps[groups] = sweeps
+        for piece in self._pieces(groups, sizes * sweeps * (1 if level == 0 else 10)):
+            self.length += try_splits(self.state, piece, self._split_sweeps, self._members)
 
-    def split(self, level: int, limit: float = _GAIN) -> None:
-        """Make the splits on a level that cost less than `limit`."""
-        for piece in self._pieces(nodes_at(self.state, level), _GROUPS_PER_CALL):
-            self.length += try_splits(self.state, piece, float(limit), self._members)
-
-    def _merge(self, groups: np.ndarray, limit: float) -> None:
-        for piece in self._pieces(groups, _GROUPS_PER_CALL):
-            self.length += try_merges(self.state, piece, float(limit), self._merge_costs)
-
-    def _pieces(self, nodes: np.ndarray, size: int) -> Iterator[np.ndarray]:
-        for start in range(0, len(nodes), size):
+    def _pieces(self, nodes: np.ndarray, visits: np.ndarray) -> Iterator[np.ndarray]:
+        calls = np.cumsum(visits) // _VISITS_PER_CALL
+        for piece in np.split(nodes, np.flatnonzero(np.diff(calls)) + 1) if calls[-1] else [nodes]:
             self.pulse()
-            yield nodes[start : start + size]
+            yield piece
