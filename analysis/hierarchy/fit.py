@@ -6,20 +6,23 @@ from typing import Any
 
 import numpy as np
 
+from cellhood.analysis.errors import InputError
 from cellhood.analysis.hierarchy.graphs import group_graph, simple_graph
 from cellhood.analysis.hierarchy.kernels import GREEDY
 from cellhood.analysis.hierarchy.layout import CELL_LEVEL
 from cellhood.analysis.hierarchy.length import Model, upper_length
-from cellhood.analysis.hierarchy.nesting import Parents, table_from_parents, without_level
+from cellhood.analysis.hierarchy.nesting import Parents, count_groups, table_from_parents, without_level
 from cellhood.analysis.hierarchy.result import HierarchyFit
 from cellhood.analysis.hierarchy.search import Search
 from cellhood.analysis.hierarchy.start import rough_levels
 from cellhood.analysis.progress import Progress, quiet
 
-# Inverse temperatures, one for each round of annealing.
+# The inverse temperature of each round of annealing. Any hotter, and real groups melt.
 _FORMING = np.geomspace(0.45, 1.2, 10)
 _REFINING = np.append(np.geomspace(1.0, 3.0, 6), [GREEDY, GREEDY])
-_SWEEPS_PER_ROUND = 10
+# In a round, the levels take turns from the cells upwards, and each turn is several sweeps.
+_TURNS = 2
+_SWEEPS = 5
 
 
 def fit_graph(graph: Any, *, degree_corrected: bool = True, seed: int = 0, progress: Progress = quiet) -> HierarchyFit:
@@ -28,44 +31,58 @@ def fit_graph(graph: Any, *, degree_corrected: bool = True, seed: int = 0, progr
     `graph` is a sparse adjacency matrix, read as undirected, unweighted and without loops. The search is a heuristic:
     a seed always gives the same hierarchy, and other seeds give others of similar length.
     """
-    prepare = partial(progress, "Preparing the cell graph", None)
-    prepare()
-    adjacency = simple_graph(graph)
-    prepare()
-    model = Model(adjacency, degree_corrected)
+    if not isinstance(seed, int | np.integer) or seed < 0:
+        raise InputError(f"The seed is {seed!r}; use a whole number of 0 or more.")
     rng = np.random.default_rng(seed)
-    prepare()
-    parents = rough_levels(adjacency, 20, 4, rng)
+    preparing = partial(progress, "Preparing the cell graph", None)
+    preparing()
+    adjacency = simple_graph(graph)
+    preparing()
+    model = Model(adjacency, degree_corrected)
+    parents = rough_levels(adjacency, rng, preparing)
     parents = _anneal(model, parents, _FORMING, rng, partial(progress, "Finding groups of cells"))
-    parents = _without_idle_levels(model, parents)
-    parents = _anneal(model, parents, _REFINING, rng, partial(progress, "Refining the groups"))
-    parents = _without_idle_levels(model, parents)
-    parents = min([np.zeros_like(parents[0])], parents, key=model.length)
-    return HierarchyFit(table_from_parents(parents), model.length(parents), degree_corrected)
+    # One search has room to double the groups, so a hierarchy that is still growing fast gets another.
+    groups = 0
+    while count_groups(parents[0]) > 1.5 * groups:
+        groups = count_groups(parents[0])
+        parents = _anneal(model, parents, _REFINING, rng, partial(progress, "Refining the groups"))
+    finishing = partial(progress, "Ordering the groups", None)
+    finishing()
+    length = model.length(parents)
+    finishing()
+    # Groups fitted to noise can resist every single merge and still be worse than none.
+    one_group = [np.zeros_like(parents[0])]
+    if (unstructured := model.length(one_group)) <= length:
+        parents, length = one_group, unstructured
+    return HierarchyFit(table_from_parents(parents), length, bool(degree_corrected))
 
 
 def _anneal(
     model: Model, parents: Parents, betas: np.ndarray, rng: np.random.Generator, report: Callable[[float], None]
 ) -> Parents:
-    search = Search(model, parents, rng, partial(report, 0.0))
+    report(0.0)
+    search = Search(model, parents, rng)
     for finished, beta in enumerate(betas):
         search.pulse = partial(report, finished / len(betas))
-        for _ in range(2):
-            for level in (CELL_LEVEL, *search.group_levels):
-                search.move(level, beta, _SWEEPS_PER_ROUND // 2)
+        for level in _TURNS * (CELL_LEVEL, *search.group_levels):
+            search.move(level, beta, _SWEEPS)
         for level in search.group_levels:
             search.split(level)
             search.merge(level)
-    report(1.0)
-    return search.parents()
+    return _without_idle_levels(model, search.parents(), partial(report, 1.0))
 
 
-def _without_idle_levels(model: Model, parents: Parents) -> Parents:
+def _without_idle_levels(model: Model, parents: Parents, pulse: Callable[[], None]) -> Parents:
+    """Remove whole levels, the most costly first, while that shortens the description."""
     groups = group_graph(model.graph, parents[0])
+
+    def length(upper: Parents) -> float:
+        pulse()
+        return upper_length(groups, upper)
+
     upper = parents[1:]
     while True:
-        choices = [upper, *(without_level(upper, level) for level in range(len(upper) - 1))]
-        best = min(choices, key=partial(upper_length, groups))
+        best = min([upper, *(without_level(upper, level) for level in range(len(upper) - 1))], key=length)
         if best is upper:
             return [parents[0], *upper]
         upper = best

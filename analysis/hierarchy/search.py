@@ -17,12 +17,12 @@ _CHOICES_PER_SPLIT = 100_000
 
 
 class Search:
-    """A hierarchy under improvement. `length` follows its description length, and `pulse` is called often."""
+    """A hierarchy under improvement. `change` totals the costs so far, and `pulse` is called between pieces."""
 
-    def __init__(self, model: Model, parents: Parents, rng: np.random.Generator, pulse: Callable[[], None]) -> None:
-        self.rng, self.pulse = rng, pulse
-        self.length = model.length(parents)
-        pulse()
+    def __init__(self, model: Model, parents: Parents, rng: np.random.Generator) -> None:
+        self.rng = rng
+        self.pulse: Callable[[], None] = lambda: None
+        self.change = 0.0
         # A second root costs nothing, and lets the first one split into a new level.
         self.state = build_state(model, with_new_root(parents), rng)
         self.group_levels = range(len(parents))
@@ -34,15 +34,17 @@ class Search:
 
     def move(self, level: int, beta: float, sweeps: int) -> None:
         """Offer the cells, or a level's groups, other parents."""
-        nodes = np.tile(nodes_at(self.state, level), sweeps)
+        nodes = nodes_at(self.state, level)
+        # Siblings read the same counts, so visiting them together is kinder to the processor's cache.
+        nodes = np.tile(nodes[np.argsort(self.state.nodes["parent"][nodes], kind="stable")], sweeps)
         for piece in self._pieces(nodes, np.full(len(nodes), 1 if level == CELL_LEVEL else 10)):
-            self.length += try_moves(self.state, piece, float(beta))
+            self.change += try_moves(self.state, piece, float(beta))
 
     def merge(self, level: int) -> None:
         """Merge groups of a level where that shortens the description."""
         groups = self.rng.permutation(nodes_at(self.state, level))
         for piece in self._pieces(groups, 100 + self.state.nodes["children"][groups]):
-            self.length += try_merges(self.state, piece)
+            self.change += try_merges(self.state, piece)
 
     def split(self, level: int) -> None:
         """Split groups of a level where that shortens the description."""
@@ -52,7 +54,7 @@ class Search:
         sweeps = np.minimum(np.clip(sizes // 25, 3, 20), _CHOICES_PER_SPLIT // sizes + 1)
         self._split_sweeps[groups] = sweeps
         for piece in self._pieces(groups, sizes * sweeps * (1 if level == 0 else 10)):
-            self.length += try_splits(self.state, piece, self._split_sweeps, self._members)
+            self.change += try_splits(self.state, piece, self._split_sweeps, self._members)
 
     def _pieces(self, nodes: np.ndarray, visits: np.ndarray) -> Iterator[np.ndarray]:
         calls = np.cumsum(visits) // _VISITS_PER_CALL

@@ -1,5 +1,7 @@
 """A quick, over-fine hierarchy for the search to start from."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy import sparse
 
@@ -7,12 +9,18 @@ from cellhood.analysis.compiled import kernel
 from cellhood.analysis.hierarchy.graphs import group_graph
 from cellhood.analysis.hierarchy.nesting import Parents
 
+# The most children a group starts with. Fitted groups on neighbour graphs end up with about as many.
+_CELLS_PER_GROUP = 20
+_GROUPS_PER_PARENT = 4
 
-def rough_levels(graph: sparse.csr_array, first_size: int, size: int, rng: np.random.Generator) -> Parents:
-    """Gather a graph's nodes in groups of at most `first_size`, and those in groups of at most `size` up to a root."""
+
+def rough_levels(graph: sparse.csr_array, rng: np.random.Generator, pulse: Callable[[], None]) -> Parents:
+    """Gather neighbouring cells in small groups, and neighbouring groups likewise up to a root."""
     parents: Parents = []
     while not parents or graph.shape[0] > 1:
-        parents.append(_small_groups(graph, size if parents else first_size, rng))
+        pulse()
+        parents.append(_small_groups(graph, _GROUPS_PER_PARENT if parents else _CELLS_PER_GROUP, rng))
+        pulse()
         graph = group_graph(graph, parents[-1])
     return parents
 
@@ -24,10 +32,10 @@ def _small_groups(graph: sparse.csr_array, size: int, rng: np.random.Generator) 
     pull = np.zeros(nodes, np.int64)
     for _ in range(4):
         _follow_neighbours(offsets, neighbours, graph.data, rng.permutation(nodes), size, labels, sizes, pull)
-    # Bundling the nodes left alone makes every level shrink, whatever the graph.
     alone = np.flatnonzero(sizes[labels] == 1)
-    alone = alone[np.diff(offsets)[alone] <= 1] if 4 * len(alone) < nodes else alone
-    labels[alone] = nodes + np.arange(len(alone)) // size
+    # Bundling the nodes left alone makes every level shrink, whatever the graph.
+    if 4 * len(alone) >= nodes:
+        labels[alone] = nodes + np.arange(len(alone)) // size
     return np.unique(labels, return_inverse=True)[1]
 
 
