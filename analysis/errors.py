@@ -1,5 +1,25 @@
-"""The one error that users are meant to read."""
+"""What users are meant to read when something is wrong with their data or options."""
+
+from collections.abc import Collection
+from numbers import Integral
 
 
 class InputError(ValueError):
     """The data or an option cannot be used. The message is one sentence with the cause and the remedy."""
+
+
+class DataWarning(UserWarning):
+    """Something was left out or replaced to get a result."""
+
+
+def require_whole(name: str, value: object, low: int, high: int) -> None:
+    """Refuse an option that is not a whole number from `low` to `high`."""
+    if not (isinstance(value, Integral) and low <= int(value) <= high):
+        raise InputError(f"{name} is {value!r}, but with these data it must be a whole number from {low} to {high:,}.")
+
+
+def require_one_of(name: str, value: object, choices: Collection[object]) -> None:
+    """Refuse an option that is not among `choices`."""
+    if value not in choices:
+        listed = ", ".join(map(str, choices)) or "(there are none)"
+        raise InputError(f"There is no {name} called {value!r}; use one of: {listed}.")

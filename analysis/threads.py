@@ -3,6 +3,9 @@
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
+
+from threadpoolctl import threadpool_limits
 
 from cellhood.analysis.progress import Progress, quiet
 
@@ -20,3 +23,8 @@ def for_each_block(
             progress(stage, finished / len(blocks))
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """BLAS splits its sums by the number of threads, and UMAP would amplify the change in the last digit."""
+    return threadpool_limits(1, user_api="blas")

@@ -1,0 +1,67 @@
+"""Raw counts: recognising them, their one form in memory, and the log scale."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from cellhood.analysis.arrays import Floats, Mask, fingerprint
+from cellhood.analysis.errors import InputError
+
+SCALE = 1e4
+LOG_UNIT = "ln(1 + counts per 10,000)"
+NO_COUNTS = (
+    "These data hold no raw counts (whole numbers from 0 up); save the counts in X, raw or a layer of the h5ad file."
+)
+_VALUES_AT_ONCE = 1 << 20
+
+
+def log_normalise(fraction: Floats) -> Floats:
+    """ln(1 + 10,000 f), where f is a gene's share of the counts."""
+    return np.log1p(SCALE * fraction)
+
+
+def holds_counts(matrix: Any) -> bool:
+    """Whether every entry is a whole number from 0 up, and some are not 0."""
+    if matrix is None:
+        return False
+    values = matrix.tocsr().data if sparse.issparse(matrix) and matrix.format != "csc" else matrix
+    values = values.data if sparse.issparse(values) else np.asarray(values).ravel(order="K")
+    if values.dtype.kind not in "iuf" or not values.any():
+        return False
+    for start in range(0, values.size, _VALUES_AT_ONCE):
+        part = values[start : start + _VALUES_AT_ONCE]
+        if not (part.min() >= 0 and np.isfinite(part.max()) and (part == np.rint(part)).all()):
+            return False
+    return True
+
+
+def as_counts(matrix: Any) -> sparse.csr_array:
+    """Cells x genes as CSR without repeated entries. It may share memory with `matrix`, so never write to it."""
+    if not holds_counts(matrix):
+        raise InputError(NO_COUNTS)
+    counts = sparse.csr_array(matrix, dtype=np.float32)
+    if not counts.has_canonical_format:
+        counts = counts.copy()
+        counts.sum_duplicates()
+    return counts
+
+
+def cell_totals(counts: sparse.csr_array) -> Floats:
+    """Each cell's total over all genes, summed in double precision."""
+    totals = np.zeros(counts.shape[0])
+    # By blocks, since reduceat first converts all of its input.
+    for start in range(0, len(totals), 4096):
+        bounds = counts.indptr[start : start + 4097]
+        filled = np.flatnonzero(np.diff(bounds))
+        values = counts.data[bounds[0] : bounds[-1]]
+        totals[start + filled] = np.add.reduceat(values, bounds[filled] - bounds[0], dtype=np.float64)
+    return totals
+
+
+def counts_fingerprint(counts: sparse.csr_array) -> str:
+    return fingerprint(counts.shape, counts.indptr, counts.indices, counts.data)
+
+
+def empty_cells_note(filled: Mask) -> str:
+    return f"Left out {int((~filled).sum()):,} of {len(filled):,} cells because they have no counts."

@@ -1,0 +1,52 @@
+"""Choosing between the exact and the approximate search."""
+
+from threading import Lock
+
+import numpy as np
+from cachetools import LRUCache
+
+from cellhood.analysis.arrays import Floats, fingerprint
+from cellhood.analysis.errors import InputError
+from cellhood.analysis.neighbours import table
+from cellhood.analysis.neighbours.exact import exact_neighbours
+from cellhood.analysis.neighbours.table import Neighbours
+from cellhood.analysis.progress import Progress, quiet
+
+_recent: LRUCache[str, Neighbours] = LRUCache(2)
+_recent_lock = Lock()
+
+
+def find_neighbours(points: Floats, n_others: int, *, seed: int = 0, progress: Progress = quiet) -> Neighbours:
+    """Each cell's `n_others` nearest other cells: exact up to `EXACT_LIMIT` cells, from pynndescent above."""
+    if n_others >= len(points):
+        raise InputError(
+            f"This needs {n_others} neighbours a cell and there are only {len(points):,} cells; use a smaller k."
+        )
+    if len(points) <= table.EXACT_LIMIT:
+        return exact_neighbours(points, n_others, progress=progress)
+    progress("Finding approximate neighbours (compiled once, on first use)", None)
+    return approximate_neighbours(points, n_others, seed=seed)
+
+
+def remembered_neighbours(points: Floats, n_others: int, *, seed: int = 0) -> Neighbours:
+    """`find_neighbours`, without searching again when a script asks for one gene after another."""
+    # An approximate search depends on its width, so there only the same width gives the same answer.
+    key = fingerprint(points, len(points) > table.EXACT_LIMIT and (n_others, seed))
+    with _recent_lock:
+        if key not in _recent or _recent[key].indices.shape[1] < n_others:
+            _recent[key] = find_neighbours(points, n_others, seed=seed)
+        return _recent[key].first(n_others)
+
+
+def approximate_neighbours(points: Floats, n_others: int, *, seed: int = 0) -> Neighbours:
+    from pynndescent import NNDescent
+
+    # The descent walks along the neighbours found so far, and misses many when there are few.
+    width = min(max(n_others + 1, 30), len(points))
+    indices, distances = NNDescent(points.astype(np.float32), n_neighbors=width, random_state=seed).neighbor_graph
+    # Among identical cells, a cell need not come first in its own list, or be in it at all.
+    others = np.argsort(indices == np.arange(len(points))[:, None], axis=1, kind="stable")[:, :n_others]
+    return Neighbours(
+        np.take_along_axis(indices, others, axis=1).astype(np.int32),
+        np.take_along_axis(distances, others, axis=1).astype(np.float64),
+    )

@@ -1,0 +1,52 @@
+"""The result of a neighbour search. One wide table serves every smaller k."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from cellhood.analysis.arrays import Floats, Integers
+from cellhood.analysis.errors import InputError
+
+N_PCS = 30
+# Up to this many cells the search is exact; docs/performance.md has the measurement behind it.
+EXACT_LIMIT = 50_000
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    """Each cell's nearest other cells, nearest first."""
+
+    indices: Integers
+    distances: Floats
+
+    def first(self, n_others: int) -> "Neighbours":
+        if n_others > self.indices.shape[1]:
+            raise ValueError(f"Asked for {n_others} neighbours of a table with {self.indices.shape[1]}.")
+        return Neighbours(self.indices[:, :n_others], self.distances[:, :n_others])
+
+    def with_self(self) -> tuple[Integers, Floats]:
+        """Indices and distances with each cell as its own first neighbour."""
+        cells = np.arange(len(self.indices), dtype=self.indices.dtype)
+        return np.column_stack([cells, self.indices]), np.column_stack([np.zeros(len(cells)), self.distances])
+
+    def matrix(self, weights: Floats | None = None) -> sparse.csr_array:
+        """Cells x cells, with each row's weights (1 by default) at its neighbours."""
+        n_cells, width = self.indices.shape
+        values = np.ones(n_cells * width) if weights is None else weights.ravel()
+        # A copy, since scipy may sort a matrix's indices in place.
+        return sparse.csr_array((values, self.indices.flatten(), np.arange(n_cells + 1) * width), (n_cells, n_cells))
+
+
+def as_points(data: Any) -> Floats:
+    """Coordinates in the one form that the kernels take."""
+    try:
+        points = np.ascontiguousarray(data, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError("The coordinates are not all numbers; pass only the numeric columns.") from error
+    if points.ndim != 2 or 0 in points.shape:
+        raise InputError(f"The coordinates have shape {points.shape}; pass one row a cell and one column a dimension.")
+    if broken := int((~np.isfinite(points).all(axis=1)).sum()):
+        raise InputError(f"{broken:,} cells have missing or infinite coordinates; drop them or use another space.")
+    return points

@@ -1,0 +1,96 @@
+"""Principal components of the scaled variable genes, without ever making the matrix dense."""
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg.blas import dsymv
+from scipy.sparse.linalg import LinearOperator, eigsh
+
+from cellhood.analysis.arrays import Floats, Integers
+from cellhood.analysis.compiled import kernel
+from cellhood.analysis.counts import cell_totals, log_normalise
+from cellhood.analysis.preprocessing.result import Components, require_enough_cells
+from cellhood.analysis.preprocessing.variable_genes import variable_genes
+from cellhood.analysis.progress import Progress, quiet
+from cellhood.analysis.threads import for_each_block, one_blas_thread
+
+N_COMPONENTS = 50
+_CAP = 10.0
+# Up to this many cells or genes a full SVD is quick, and Lanczos iterations would run out of directions.
+_FULL_SVD_LIMIT = 200
+_GRAM_PARTS = 8
+
+
+def principal_components(counts: sparse.csr_array, *, progress: Progress = quiet) -> Components:
+    """Normalise, pick the variable genes, scale them and decompose. Every cell must have counts."""
+    require_enough_cells(counts.shape[0])
+    progress("Finding variable genes", None)
+    variable = variable_genes(counts)
+    scores, sdev = scaled_pca(counts, variable.ranked, progress=progress)
+    return Components(scores, sdev, variable.ranked, variable.span)
+
+
+def scaled_pca(counts: sparse.csr_array, genes: Integers, *, progress: Progress = quiet) -> tuple[Floats, Floats]:
+    """Scores U D and standard deviations of Z = U D V', where Z = min((y - mean) / sd, 10) is not centred again."""
+    shifted, shift = _scale(counts, np.sort(genes))
+    n_cells = shifted.shape[0]
+    n_components = min(N_COMPONENTS, n_cells - 1, len(genes))
+    with one_blas_thread():
+        if min(shifted.shape) <= _FULL_SVD_LIMIT:
+            loadings = np.linalg.svd(shifted.toarray() - shift, full_matrices=False).Vh[:n_components].T
+        else:
+            loadings = _leading_loadings(shifted, shift, n_components, progress)
+        # Signs are arbitrary; fixing them keeps maps from flipping between machines.
+        loadings = loadings * np.sign(loadings[np.abs(loadings).argmax(axis=0), np.arange(n_components)])
+        scores = shifted @ loadings - shift @ loadings
+    return scores, np.sqrt((scores**2).sum(axis=0) / (n_cells - 1))
+
+
+def _scale(counts: sparse.csr_array, genes: Integers) -> tuple[sparse.csr_array, Floats]:
+    """Z as a sparse matrix minus one row of shifts, which keeps the zeros."""
+    n_cells = counts.shape[0]
+    chosen = counts[:, genes]
+    column = chosen.indices
+    logs = log_normalise(chosen.data / np.repeat(cell_totals(counts), np.diff(chosen.indptr)))
+    mean = np.bincount(column, logs, len(genes)) / n_cells
+    zeros = n_cells - np.bincount(column, minlength=len(genes))
+    sd = np.sqrt((np.bincount(column, (logs - mean[column]) ** 2, len(genes)) + zeros * mean**2) / (n_cells - 1))
+    # A gene that is constant but for rounding must give 0, not amplified noise.
+    sd[sd <= 1e-12 * mean] = np.inf
+    shift = mean / sd
+    values = np.minimum(logs / sd[column], _CAP + shift[column])
+    return sparse.csr_array((values, column, chosen.indptr), shape=chosen.shape), shift
+
+
+def _leading_loadings(shifted: sparse.csr_array, shift: Floats, n_components: int, progress: Progress) -> Floats:
+    n_cells, n_genes = shifted.shape
+    gram = np.zeros((n_genes, n_genes))
+    for_each_block(
+        lambda part: _add_products(shifted.indptr, shifted.indices, shifted.data, part.start, gram),
+        _GRAM_PARTS,
+        1,
+        stage="Comparing genes",
+        progress=progress,
+    )
+    progress("Finding principal components", None)
+    sums = shifted.sum(axis=0)
+
+    def times_gram(vector: Floats) -> Floats:
+        along = shift @ vector
+        return dsymv(1.0, gram.T, vector, lower=1) - sums * along + shift * (n_cells * along - sums @ vector)
+
+    operator = LinearOperator(gram.shape, times_gram, dtype=np.float64)
+    start = np.random.default_rng(0).standard_normal(n_genes)
+    values, vectors = eigsh(operator, n_components, which="LA", v0=start, tol=1e-10)
+    return vectors[:, np.argsort(-values)]
+
+
+@kernel
+def _add_products(indptr: Integers, genes: Integers, values: Floats, part: int, gram: Floats) -> None:
+    """Fill one part's rows of the upper triangle of S'S. Parts share no entry, so threads cannot change a sum."""
+    for cell in range(len(indptr) - 1):
+        end = indptr[cell + 1]
+        for first in range(indptr[cell], end):
+            if genes[first] % _GRAM_PARTS == part:
+                row, value = gram[genes[first]], values[first]
+                for second in range(first, end):
+                    row[genes[second]] += value * values[second]
