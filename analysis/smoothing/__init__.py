@@ -1,0 +1,1 @@
+"""Smoothing a gene over neighbours, and checking the result."""
