@@ -1,0 +1,1 @@
+"""Simulated blood cells with known truth."""

@@ -1,0 +1,132 @@
+"""Negative binomial counts whose log rates are a sum of gene programmes."""
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy import sparse
+
+from cellhood.analysis.arrays import Floats, Integers
+from cellhood.analysis.counts import SCALE
+from cellhood.analysis.errors import InputError, require_whole
+from cellhood.analysis.genes import GeneIndex
+from cellhood.analysis.simulation import blood
+from cellhood.analysis.threads import for_each_block
+
+_NAMED_GENES = [*(gene for markers in blood.MARKERS.values() for gene in markers), *blood.HOUSEKEEPING]
+_CELLS_AT_ONCE = 250
+_CELL_STATES = 6
+
+
+def simulate(
+    n_cells: int = 3000, *, n_genes: int = 3000, n_batches: int = 3, batch_effect: float = 0.18, seed: int = 0
+) -> AnnData:
+    """Simulated counts of blood-like cells, with the truth kept.
+
+    `obs` has `cell_type`, nested in `lineage`; `memory`, a gradient within the CD4 T cells; `condition`, with an
+    interferon response that is strongest in myeloid cells; and `batch`. `batch_effect` is the standard deviation of
+    each batch's log fold change in each gene. `var["dispersion"]` and `true_rate` give the counts' distribution.
+    """
+    require_whole("n_cells", n_cells, 1, 10_000_000)
+    require_whole("n_genes", n_genes, 200, 100_000)
+    require_whole("n_batches", n_batches, 1, 1000)
+    if not 0 <= batch_effect <= 5:
+        raise InputError(f"batch_effect is {batch_effect}; use a standard deviation from 0 to 5, such as 0.2.")
+    random = np.random.default_rng(seed)
+    genes = pd.Index([*_NAMED_GENES, *(f"SIM{number + 1}" for number in range(n_genes - len(_NAMED_GENES)))])
+    loadings = _loadings(genes, n_batches, batch_effect, random)
+    dispersion = np.clip(0.3 * random.lognormal(0, 0.5, n_genes), 0.05, 2)
+    obs, activity = _cells(n_cells, n_batches, random)
+    factors = activity[loadings.columns].to_numpy(np.float32, copy=True)
+    weights = loadings.to_numpy(np.float32)
+    depth = obs["true_depth"].to_numpy()
+
+    blocks: dict[int, sparse.csr_matrix] = {}
+
+    def draw(cells: slice) -> None:
+        rates = np.exp(np.einsum("cf,gf->cg", factors[cells], weights), dtype=np.float64)
+        sums = rates.sum(axis=1)
+        factors[cells, -1] = -np.log(sums)
+        odds = rates * (depth[cells] / sums)[:, None] * dispersion
+        counts = np.random.default_rng([seed, 1, cells.start]).negative_binomial(1 / dispersion, 1 / (1 + odds))
+        blocks[cells.start] = sparse.csr_matrix(counts.astype(np.float32))
+
+    for_each_block(draw, n_cells, _CELLS_AT_ONCE)
+    return AnnData(
+        X=sparse.vstack([blocks[start] for start in sorted(blocks)], format="csr"),
+        obs=obs,
+        var=pd.DataFrame({"dispersion": dispersion}, index=genes),
+        # A dense table of rates would be far larger than the counts, so they are kept as a product.
+        obsm={"true_factors": factors},
+        varm={"true_loadings": weights},
+        uns={"cellhood": {"simulated": True}},
+    )
+
+
+def true_rate(adata: AnnData, gene: str) -> pd.Series:
+    """In simulated data, the share of each cell's counts that a gene has in expectation."""
+    if "true_factors" not in adata.obsm or "true_loadings" not in adata.varm:
+        raise InputError("Only simulated data have true rates; make some with cellhood.simulate().")
+    loadings = adata.varm["true_loadings"][GeneIndex(adata.var).require(gene)]
+    return pd.Series(np.exp(adata.obsm["true_factors"] @ loadings.astype(np.float64)), adata.obs_names, name=gene)
+
+
+def _loadings(genes: pd.Index, n_batches: int, batch_effect: float, random: np.random.Generator) -> pd.DataFrame:
+    """Log fold changes, a row a gene and a column a programme. The last column carries each cell's normalisation."""
+    unnamed = np.arange(len(genes)) >= len(_NAMED_GENES)
+
+    def scattered(share: float, size: float) -> Floats:
+        return np.where(unnamed & (random.random(len(genes)) < share), random.normal(size / 4, size, len(genes)), 0)
+
+    baseline = random.lognormal(0, 1.5, len(genes))
+    baseline *= 0.7 * SCALE / baseline.sum()
+    baseline[~unnamed] = [blood.HOUSEKEEPING.get(gene, blood.MARKER_OFF_RATE) for gene in _NAMED_GENES]
+    columns = {"baseline": np.log(baseline)}
+    for programme, markers in blood.MARKERS.items():
+        columns[programme] = scattered(0.02 if programme.startswith("interferon") else 0.04, 0.7)
+        marked = genes.get_indexer(list(markers))
+        columns[programme][marked] = np.log(np.array([*markers.values()]) / blood.MARKER_OFF_RATE)
+    for gene, change in blood.REPRESSED_IN_MYELOID.items():
+        columns["interferon in myeloid"][genes.get_loc(gene)] = change
+    for state in range(_CELL_STATES):
+        columns[f"state {state}"] = scattered(0.1, 0.27)
+    for batch in range(n_batches):
+        columns[f"batch {batch}"] = random.normal(0, batch_effect, len(genes))
+    return pd.DataFrame({**columns, "normalisation": 1.0})
+
+
+def _cells(n_cells: int, n_batches: int, random: np.random.Generator) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The cells' annotations, and how active each programme is in each cell."""
+    types = list(blood.CELL_TYPES.values())
+    kind = random.choice(len(types), n_cells, p=[cell_type.share for cell_type in types])
+    batch = random.integers(n_batches, size=n_cells)
+    stimulated = random.random(n_cells) < 0.5
+    memory = random.beta(0.8, 0.8, n_cells)
+
+    activity = {name: np.array([name in t.lineage for t in types], float)[kind] for name in blood.MARKERS}
+    helper = activity["CD4 T"] > 0
+    activity["naive"], activity["memory"] = helper * (1 - memory), helper * memory
+    response = stimulated * random.normal(1, 0.05, n_cells)
+    activity["interferon"] = response * (activity["myeloid"] + 0.95 * activity["lymphoid"])
+    activity["interferon in myeloid"] = response * activity["myeloid"]
+    activity["interferon in lymphoid"] = response * activity["lymphoid"]
+    # Real types have blurred edges: no programme is exactly on or off.
+    activity = {name: level + random.normal(0, 0.05, n_cells) for name, level in activity.items()}
+    activity |= {f"state {state}": random.standard_normal(n_cells) for state in range(_CELL_STATES)}
+    activity |= {f"batch {number}": (batch == number).astype(float) for number in range(n_batches)}
+
+    obs = pd.DataFrame(
+        {
+            "cell_type": _labels(kind, list(blood.CELL_TYPES)),
+            "lineage": pd.Categorical(np.array([cell_type.lineage[0] for cell_type in types])[kind]),
+            "condition": _labels(stimulated.astype(int), ["control", "stimulated"]),
+            "batch": _labels(batch, [f"batch {number + 1}" for number in range(n_batches)]),
+            "memory": np.where(helper, memory, np.nan),
+            "true_depth": np.array([cell_type.depth for cell_type in types])[kind] * random.lognormal(0, 0.4, n_cells),
+        },
+        index=[f"simulated_{number + 1}" for number in range(n_cells)],
+    )
+    return obs, pd.DataFrame({**activity, "baseline": 1.0, "normalisation": 0.0})
+
+
+def _labels(codes: Integers, names: list[str]) -> pd.Categorical:
+    return pd.Categorical.from_codes(codes, names).remove_unused_categories()
