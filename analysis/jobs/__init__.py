@@ -1,0 +1,1 @@
+"""Background jobs on warm workers, with their results kept on disk."""

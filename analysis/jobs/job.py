@@ -1,0 +1,61 @@
+"""What a job is, and the ways in which its result can be missing."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any, Generic, Literal, TypeVar
+
+from cellhood.analysis.arrays import fingerprint
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Job(Generic[Result]):
+    """One call of a module-level function that takes `progress` and returns a dataclass of arrays and numbers."""
+
+    title: str
+    lane: str
+    function: Callable[..., Result]
+    result_type: type[Result]
+    source: str  # a fingerprint of everything that `data` returns
+    data: Callable[[], tuple[Any, ...]]  # the positional arguments; built only if the job has to run
+    options: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def key(self) -> str:
+        name = self.function.__module__, self.function.__qualname__
+        return fingerprint(code_version(), name, self.source, sorted(self.options.items()))
+
+
+@dataclass(frozen=True)
+class Visitor:
+    """One open page."""
+
+    id: str = ""
+    cancelled: frozenset[str] = frozenset()  # keys of the jobs that it does not want run
+
+
+@dataclass(frozen=True)
+class Status:
+    key: str
+    title: str
+    state: Literal["running", "cancelled", "failed"]
+    detail: str = ""  # the stage, or what went wrong
+    done: float | None = None
+    seconds: float = 0.0
+
+
+class NotReadyError(Exception):
+    """A result is needed whose job is running, was cancelled or has failed."""
+
+    def __init__(self, status: Status) -> None:
+        super().__init__(f"{status.title}: {status.state}. {status.detail}")
+        self.status = status
+
+
+@cache
+def code_version() -> str:
+    """Changes with any edit under analysis/, so that no result outlives the code that made it."""
+    return fingerprint(*(file.read_bytes() for file in sorted(Path(__file__).parents[1].rglob("*.py"))))

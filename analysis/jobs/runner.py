@@ -1,0 +1,39 @@
+"""The job layer's front door."""
+
+from collections.abc import Callable, Mapping
+from concurrent.futures import Executor
+from pathlib import Path
+from typing import Any
+
+from cellhood.analysis.jobs.job import Job, Result, Visitor
+from cellhood.analysis.jobs.lane import Lane
+from cellhood.analysis.jobs.store import Store
+
+
+class Jobs:
+    """Runs jobs in named lanes, each with its own executor, so that a long job holds up only its own kind."""
+
+    def __init__(self, folder: Path, executors: Mapping[str, Callable[[], Executor]]) -> None:
+        self._store = Store(folder / "results")
+        self._lanes = {name: Lane(new, self._store, folder / "signals") for name, new in executors.items()}
+
+    def result(self, job: Job[Result], visitor: Visitor) -> Result:
+        """Never waits: raises `NotReadyError` while the job runs, and `InputError` if the job refused its input."""
+        return self._lanes[job.lane].result(job, visitor)
+
+    def prefetch(self, job: Job[Any]) -> None:
+        self._lanes[job.lane].prefetch(job)
+
+    def warm_up(self, lane: str, function: Callable[..., None]) -> None:
+        """Have a lane's worker import and compile what it will need."""
+        self.prefetch(Job("Starting a worker", lane, function, type(None), "", tuple))
+
+    def forget_failure(self, key: str) -> None:
+        """Let a failed job run again when it is next asked for."""
+        for lane in self._lanes.values():
+            lane.forget_failure(key)
+
+    def close(self) -> None:
+        for lane in self._lanes.values():
+            lane.close()
+        self._store.close()
