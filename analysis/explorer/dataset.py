@@ -1,0 +1,124 @@
+"""One open file, in the form that answers the page fastest."""
+
+from functools import cached_property
+
+import numpy as np
+from anndata import AnnData
+from scipy import sparse
+
+from cellhood.analysis.arrays import Floats, Integers, fingerprint
+from cellhood.analysis.counts import NO_COUNTS, as_counts, cell_totals, counts_fingerprint, empty_cells_note
+from cellhood.analysis.errors import InputError
+from cellhood.analysis.explorer.columns import (
+    CELL_TYPE_NAMES,
+    MOST_LISTED_GROUPS,
+    Groups,
+    Measure,
+    as_column,
+    named_like,
+)
+from cellhood.analysis.genes import GeneIndex
+from cellhood.analysis.preprocessing.result import require_enough_cells
+
+_BLOOD_MARKERS = ("CD3D", "CD79A", "GNLY", "CD14", "FCGR3A", "PPBP", "ISG15")
+_SUGGESTIONS = 7
+
+
+class Dataset:
+    """Read-only once built, so that every visitor can share it. Cells without counts are left out."""
+
+    def __init__(self, adata: AnnData, name: str) -> None:
+        found = adata.uns.get("cellhood", {})
+        self.name = name
+        self.simulated = bool(found.get("simulated", False))
+        self.genes = GeneIndex(adata.var)
+        self.notes: list[str] = []
+        self._by_gene: sparse.csc_array | None = None
+        self.counts_key = ""
+        self.totals: Floats = np.ones(adata.n_obs)
+        kept = np.arange(adata.n_obs)
+        if place := found.get("counts", "X"):
+            counts = as_counts(adata.X)
+            totals = cell_totals(counts)
+            kept = np.flatnonzero(totals)
+            if len(kept) < adata.n_obs:
+                counts = counts[kept]
+                self.notes.append(empty_cells_note(totals > 0))
+            if place != "X":
+                self.notes.append(f"Counts come from {place}.")
+            self._by_gene, self.counts_key, self.totals = counts.tocsc(), counts_fingerprint(counts), totals[kept]
+        require_enough_cells(len(kept))
+
+        self.cell_names = adata.obs_names[kept]
+        self.columns: dict[str, Groups | Measure] = {
+            str(column): as_column(str(column), series.iloc[kept]) for column, series in adata.obs.items()
+        }
+        arrays = {key: np.asarray(value) for key, value in adata.obsm.items() if key != "true_factors"}
+        self.embeddings: dict[str, Floats] = {
+            key: array[kept]
+            for key, array in arrays.items()
+            if array.ndim == 2 and array.shape[1] >= 2 and array.dtype.kind in "iuf"
+        }
+        self.embedding_keys = {key: fingerprint(array) for key, array in self.embeddings.items()}
+        if not self.has_counts and not self.embeddings:
+            raise InputError(NO_COUNTS)
+
+    @property
+    def n_cells(self) -> int:
+        return len(self.cell_names)
+
+    @property
+    def has_counts(self) -> bool:
+        return self._by_gene is not None
+
+    @property
+    def counts(self) -> sparse.csc_array:
+        if self._by_gene is None:
+            raise InputError(NO_COUNTS)
+        return self._by_gene
+
+    def gene_counts(self, gene: int) -> Floats:
+        entries = slice(self.counts.indptr[gene], self.counts.indptr[gene + 1])
+        values = np.zeros(self.n_cells)
+        values[self.counts.indices[entries]] = self.counts.data[entries]
+        return values
+
+    @cached_property
+    def groupings(self) -> dict[str, Groups]:
+        """The columns with few enough groups to list."""
+        grouped = (column for column in self.columns.values() if isinstance(column, Groups))
+        return {column.name: column for column in grouped if 0 < len(column.labels) <= MOST_LISTED_GROUPS}
+
+    @cached_property
+    def groups_by_token(self) -> dict[str, tuple[Groups, int]]:
+        columns = self.groupings.values()
+        return {column.token(code): (column, code) for column in columns for code in range(len(column.labels))}
+
+    @cached_property
+    def annotation(self) -> Groups | None:
+        """The column that best says what the cells are."""
+        return named_like([*CELL_TYPE_NAMES, ""], self.groupings.values())
+
+    @cached_property
+    def suggested_genes(self) -> list[int]:
+        """Familiar blood markers, then genes that are high in some cells and absent from most."""
+        if not self.has_counts:
+            return []
+        detected = np.diff(self.counts.indptr)
+        markers = [gene for gene in map(self.genes.find, _BLOOD_MARKERS) if gene is not None and detected[gene] >= 10]
+        if len(markers) >= _SUGGESTIONS - 2:
+            return markers
+        level = self.counts.sum(axis=0) / np.maximum(detected, 1)
+        patchy = (detected >= 0.1 * self.n_cells) & (detected <= 0.6 * self.n_cells)
+        others = np.lexsort((-level, ~patchy))[:_SUGGESTIONS].tolist()
+        return list(dict.fromkeys(others[:3] + markers + others))[:_SUGGESTIONS]
+
+    def cells_in(self, tokens: tuple[str, ...]) -> Integers:
+        """The cells that are in one of the named groups of every column named."""
+        codes: dict[str, list[int]] = {}
+        for column, code in map(self.groups_by_token.__getitem__, tokens):
+            codes.setdefault(column.name, []).append(code)
+        chosen = np.ones(self.n_cells, bool)
+        for name, wanted in codes.items():
+            chosen &= np.isin(self.groupings[name].codes, wanted)
+        return np.flatnonzero(chosen)

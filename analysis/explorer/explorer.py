@@ -1,0 +1,38 @@
+"""A data set together with the jobs and the recent results that all visitors share."""
+
+from collections.abc import Callable, Hashable
+from threading import Lock
+from typing import Any, TypeVar
+
+from cachetools import LRUCache
+
+from cellhood.analysis.explorer import tasks, workers
+from cellhood.analysis.explorer.dataset import Dataset
+from cellhood.analysis.jobs.runner import Jobs
+
+Value = TypeVar("Value")
+
+
+class Explorer:
+    def __init__(self, dataset: Dataset, jobs: Jobs) -> None:
+        self.dataset, self.jobs = dataset, jobs
+        # Entries grow with the cells, so fewer are kept of a larger data set.
+        self._recent: LRUCache[Hashable, Any] = LRUCache(min(max(500_000 // dataset.n_cells, 8), 64))
+        self._lock = Lock()
+        self._cold = {workers.MAP: tasks.warm_umap, workers.HIERARCHY: tasks.warm_hierarchy}
+
+    def remember(self, key: Hashable, make: Callable[[], Value]) -> Value:
+        """For work of a few milliseconds, which is done inline."""
+        with self._lock:
+            if key in self._recent:
+                return self._recent[key]
+        value = make()
+        with self._lock:
+            self._recent[key] = value
+        return value
+
+    def warm_up_rest(self) -> None:
+        """Start the slow workers, once. Called when a picture is up, so that they never compete with the first one."""
+        with self._lock:
+            while self._cold:
+                self.jobs.warm_up(*self._cold.popitem())

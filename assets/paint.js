@@ -1,0 +1,92 @@
+// Draws cells as discs into a canvas's pixels. plotly needs about 15 µs a point to recolour; this needs under 1.
+(window.cellhood ??= {}).paint = (() => {
+  const MISSING = 255;
+  const UNLIT_OPACITY = 0.16;
+
+  const channels = (hex) => [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16));
+
+  /** Red, green and blue for each of the 256 codes. */
+  function palette({ colours, missing, isRamp }, theme) {
+    const stops = colours[theme].map(channels);
+    const table = new Uint8Array(256 * 3);
+    for (let code = 0; code < (isRamp ? MISSING : stops.length); code++) {
+      const at = isRamp ? (code / (MISSING - 1)) * (stops.length - 1) : code;
+      const [low, high] = [stops[Math.floor(at)], stops[Math.ceil(at)]];
+      table.set(low.map((value, channel) => Math.round(value + (high[channel] - value) * (at % 1))), code * 3);
+    }
+    table.set(channels(missing[theme][0]), MISSING * 3);
+    return table;
+  }
+
+  /** The same shuffle on every load, so that no part of the file hides another and pictures repeat. */
+  function shuffled(count) {
+    const order = new Uint32Array(count);
+    for (let cell = 0, state = 1; cell < count; cell++) {
+      state = (Math.imul(state, 1664525) + 1013904223) >>> 0;
+      const place = Math.floor((state / 2 ** 32) * (cell + 1));
+      order[cell] = order[place];
+      order[place] = cell;
+    }
+    return order;
+  }
+
+  /** `order` sorted by code, missing values first; equal codes stay shuffled. */
+  function highOnTop(order, codes) {
+    const next = new Uint32Array(257);
+    const rank = (cell) => (codes[cell] + 1) & 255;
+    for (const cell of order) next[rank(cell) + 1]++;
+    for (let code = 1; code < 257; code++) next[code] += next[code - 1];
+    const sorted = new Uint32Array(order.length);
+    for (const cell of order) sorted[next[rank(cell)]++] = cell;
+    return sorted;
+  }
+
+  /** Offsets and coverage of the pixels of a disc with a soft edge. */
+  function disc(radius) {
+    const pixels = [];
+    const reach = Math.ceil(radius);
+    for (let dy = -reach; dy <= reach; dy++) {
+      for (let dx = -reach; dx <= reach; dx++) {
+        const cover = Math.min(1, radius + 0.5 - Math.hypot(dx, dy));
+        if (cover > 0.15) pixels.push(dx, dy, Math.round(cover * 256));
+      }
+    }
+    return Int32Array.from(pixels);
+  }
+
+  /** A cell at (x, y) goes to the pixel (left + x * scale, top - y * scale). Lit cells are drawn over faded ones. */
+  function draw(canvas, { xy, order, codes, table, lit, background, radius, left, top, scale }) {
+    const { width, height } = canvas;
+    const image = new ImageData(width, height);
+    const data = image.data;
+    const paper = channels(background);
+    new Uint32Array(data.buffer).fill(new Uint32Array(Uint8Array.of(...paper, 255).buffer)[0]);
+    const stamp = disc(radius);
+
+    const pass = (colours, wanted) => {
+      for (let place = 0; place < order.length; place++) {
+        const cell = order[place];
+        if (lit && lit[cell] !== wanted) continue;
+        const x = Math.floor(left + xy[2 * cell] * scale);
+        const y = Math.floor(top - xy[2 * cell + 1] * scale);
+        if (!(x > -radius && x < width + radius && y > -radius && y < height + radius)) continue;
+        const colour = codes[cell] * 3;
+        for (let part = 0; part < stamp.length; part += 3) {
+          const column = x + stamp[part];
+          const row = y + stamp[part + 1];
+          if (column < 0 || column >= width || row < 0 || row >= height) continue;
+          const pixel = (row * width + column) * 4;
+          const cover = stamp[part + 2];
+          data[pixel] += ((colours[colour] - data[pixel]) * cover) >> 8;
+          data[pixel + 1] += ((colours[colour + 1] - data[pixel + 1]) * cover) >> 8;
+          data[pixel + 2] += ((colours[colour + 2] - data[pixel + 2]) * cover) >> 8;
+        }
+      }
+    };
+    if (lit) pass(table.map((value, at) => paper[at % 3] + (value - paper[at % 3]) * UNLIT_OPACITY), 0);
+    pass(table, 1);
+    canvas.getContext("2d").putImageData(image, 0, 0);
+  }
+
+  return { palette, shuffled, highOnTop, draw };
+})();

@@ -1,0 +1,43 @@
+// The keys of the gene search: "/" goes there, the arrows choose a match, and Enter takes it or else the best one.
+(() => {
+  const box = () => document.getElementById("search");
+  const chosen = () => document.querySelector("#matches .chosen");
+
+  function close() {
+    chosen()?.classList.remove("chosen");
+    box().blur();
+    dash_clientside.set_props("search", { value: "" });
+  }
+
+  function step(by) {
+    const rows = [...document.querySelectorAll("#matches button")];
+    const at = Math.max(0, rows.indexOf(chosen()));
+    chosen()?.classList.remove("chosen");
+    rows.at((at + by) % rows.length)?.classList.add("chosen");
+  }
+
+  document.addEventListener("keydown", (event) => {
+    if (event.target !== box()) {
+      if (event.key !== "/" || event.target.matches("input:not([type=checkbox]):not([type=radio])")) return;
+      event.preventDefault();
+      return box().focus();
+    }
+    if (event.key === "ArrowDown" || event.key === "ArrowUp") {
+      event.preventDefault();
+      step(event.key === "ArrowDown" ? 1 : -1);
+    } else if (event.key === "Enter" && chosen()) {
+      chosen().click();
+    } else if (event.key === "Enter" && box().value.trim()) {
+      cellhood.search(box().value);
+      close();
+    } else if (event.key === "Escape") {
+      close();
+    } else {
+      chosen()?.classList.remove("chosen");
+    }
+  });
+
+  // The list shows only while the box has the focus, so a click on it must not take the focus away.
+  document.addEventListener("mousedown", (event) => event.target.closest("#matches") && event.preventDefault());
+  document.addEventListener("click", (event) => event.target.closest("#matches button") && close());
+})();

@@ -1,0 +1,79 @@
+"""The one exchange between page and server: a view state goes up, and the parts that changed come back."""
+
+import logging
+from typing import Annotated, Any
+
+import orjson
+import xxhash
+from pydantic import BaseModel, Field
+
+from cellhood.analysis.explorer.explorer import Explorer
+from cellhood.analysis.explorer.settle import Notice, settle
+from cellhood.analysis.explorer.space import Space
+from cellhood.analysis.explorer.state import Text, ViewState
+from cellhood.analysis.jobs.job import Visitor
+from cellhood.callbacks.picture import Picture, picture
+from cellhood.components import genes
+from cellhood.components.parts import Keyed, Parts, scene_parts
+from cellhood.components.scene import Scene
+from cellhood.components.status import status_parts
+
+_JOB_POLL_MS, _MAP_POLL_MS = 80, 400
+_UNEXPECTED = "Something unexpected went wrong with this view; the terminal has the details, and other views may work."
+_log = logging.getLogger(__name__)
+
+
+class Request(BaseModel):
+    serial: int = 0
+    address: Annotated[str, Field(max_length=100_000)] = ""
+    search: Text = ""
+    visitor: Text = ""
+    cancelled: frozenset[Text] = frozenset()
+    retry: Text = ""
+    is_poll: bool = False
+    has_picture: bool = False
+    have: dict[str, str] = {}  # the digest of each part on the page
+
+    def open(self, explorer: Explorer) -> tuple[ViewState, Space, list[Notice]]:
+        state, faults = ViewState.from_address(self.address)
+        state, notices = settle(state, explorer.dataset, self.search)
+        return state, Space(explorer, state, Visitor(self.visitor, self.cancelled)), [*map(Notice, faults), *notices]
+
+
+def answer(explorer: Explorer, request: Request) -> dict[str, Any]:
+    if request.retry:
+        explorer.jobs.forget_failure(request.retry)
+    state, space, notices = request.open(explorer)
+    try:
+        shown = picture(state, space, request.has_picture)
+    except Exception:
+        _log.exception("Could not draw ?%s", state.address())
+        blank = scene_parts(Scene(), "empty", None, None, False) | status_parts("job", None)
+        shown = Picture(blank | {"problem": {"hidden": False, "children": _UNEXPECTED}})
+    if not request.is_poll:
+        shown.parts["notices"] = {"children": genes.notices(notices)}
+    running = [status is not None and status.state == "running" for status in (shown.job, shown.map_job)]
+    return {
+        "serial": request.serial,
+        "address": state.address(),
+        "parts": _changed(shown.parts, request.have),
+        "waiting": shown.job is not None,
+        "pollAfter": _JOB_POLL_MS if running[0] else _MAP_POLL_MS if running[1] else None,
+    }
+
+
+def _changed(parts: Parts, have: dict[str, str]) -> dict[str, tuple[str, str]]:
+    """The digest and the JSON of each part that the page lacks."""
+    changed = {}
+    for name, part in parts.items():
+        if isinstance(part, Keyed):
+            if have.get(name) != part.key:
+                changed[name] = part.key, _json(part.build()).decode()
+        elif have.get(name) != (digest := xxhash.xxh3_64_hexdigest(encoded := _json(part))):
+            changed[name] = digest, encoded.decode()
+    return changed
+
+
+def _json(part: dict[str, Any]) -> bytes:
+    options = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS
+    return orjson.dumps(part, default=lambda component: component.to_plotly_json(), option=options)

@@ -1,0 +1,71 @@
+"""Values to colour codes, with their legends."""
+
+import numpy as np
+from dash import html
+from dash.development.base_component import Component
+
+from cellhood.analysis.arrays import Floats
+from cellhood.analysis.explorer.columns import MOST_LISTED_GROUPS, Groups, Measure
+from cellhood.components import palettes
+from cellhood.components.actions import toggles
+from cellhood.components.palettes import Colours
+from cellhood.components.scene import MISSING_CODE, Colouring, Layer
+
+_LEGEND_ENTRIES = 40
+
+
+def by_value(values: Floats, low: float, high: float, unit: str, colours: Colours = palettes.SEQUENTIAL) -> Colouring:
+    """Values beyond `low` and `high` take the end colours, and the legend says so."""
+    missing = np.isnan(values)
+    share = np.clip((values - low) / ((high - low) or 1), 0, 1)
+    codes = np.where(missing, MISSING_CODE, np.rint(share * (MISSING_CODE - 1))).astype(np.uint8)
+    gradient = ", ".join(map(colours.css, range(len(colours.light))))
+    legend = [
+        html.Span(("≤ " if (values < low).any() else "") + number(low), className="tick"),
+        html.Span(className="ramp", style={"background": f"linear-gradient(to right, {gradient})"}),
+        html.Span(("≥ " if (values > high).any() else "") + number(high), className="tick"),
+        html.Span(unit, className="unit"),
+        *missing_entry(int(missing.sum())),
+    ]
+    return Colouring(codes, colours, True, legend, lambda cell: "missing" if missing[cell] else number(values[cell]))
+
+
+def by_group(groups: Groups, missing: str = "missing") -> Colouring:
+    """Clicking a legend entry selects its cells."""
+    codes = np.where(groups.codes < 0, MISSING_CODE, groups.codes % len(palettes.HUES)).astype(np.uint8)
+    present = np.flatnonzero(groups.sizes)
+    selectable = len(groups.labels) <= MOST_LISTED_GROUPS
+    legend = [
+        entry(palettes.hue(code), groups.labels[code], select=groups.token(code) if selectable else None)
+        for code in present[:_LEGEND_ENTRIES]
+    ]
+    if len(present) > _LEGEND_ENTRIES:
+        legend.append(html.Span(f"and {len(present) - _LEGEND_ENTRIES:,} more", className="unit"))
+    if len(np.unique(present % len(palettes.HUES))) < len(present):
+        legend.insert(0, html.Span("Colours repeat.", className="unit"))
+    legend += missing_entry(groups.n_missing, missing)
+    labels = [*groups.labels, missing]
+    return Colouring(codes, Colours(palettes.HUES, palettes.HUES), False, legend, lambda i: labels[groups.codes[i]])
+
+
+def column_layer(column: Groups | Measure) -> Layer:
+    if isinstance(column, Groups):
+        return Layer(column.name, by_group(column))
+    known = column.values[~np.isnan(column.values)]
+    low, high = (known.min(), known.max()) if known.size else (0, 0)
+    return Layer(column.name, by_value(column.values, low, high, column.name, palettes.MEASURE))
+
+
+def entry(colour: str, label: str, *, select: str | None = None) -> Component:
+    style = {"--swatch": colour}
+    if select is None:
+        return html.Span(label, className="entry", style=style)
+    return html.Button(label, className="entry", style=style, **toggles("select", select))
+
+
+def missing_entry(n_cells: int, label: str = "missing") -> list[Component]:
+    return [entry(palettes.MISSING.css(0), f"{label} ({n_cells:,})")] if n_cells else []
+
+
+def number(value: float) -> str:
+    return (f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}").replace("-", "−", int(value < 0))

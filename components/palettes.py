@@ -1,0 +1,49 @@
+"""Colours, for a light and a dark page. The ramps rise steadily in lightness, and hues avoid red against green."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from plotly.colors import hex_to_rgb
+
+ACCENT = "#2b6fd6"
+WARNING = "#d55e00"
+NEUTRAL = "#8a94a3"
+# Okabe and Ito's colours, then Paul Tol's muted and light ones.
+HUES = (
+    "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#6a4fc4", "#d9c726",
+    "#a3336b", "#44bb99", "#8c6d31", "#ee8866", "#117733", "#aa4499", "#99ddff", "#aaaa00",
+    "#5577aa", "#ffaabb", "#bbcc33", "#cc6677",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Colours:
+    light: tuple[str, ...]
+    dark: tuple[str, ...]
+
+    def css(self, position: int) -> str:
+        return f"light-dark({self.light[position]}, {self.dark[position]})"
+
+
+SEQUENTIAL = Colours(
+    ("#dcdfe4", "#f7cf87", "#f58d56", "#d9486c", "#8c2981", "#2c115f"),
+    ("#363b47", "#5b2c86", "#b5367a", "#f4695c", "#feb078", "#fcfdbf"),
+)
+DIVERGING = Colours(
+    ("#134b9c", "#5c9fd1", "#dcdfe4", "#ec8a5e", "#a5122b"),
+    ("#9ad4ff", "#3c7fc4", "#3f4450", "#cf6440", "#ffc29a"),
+)
+# For columns that can have missing values: none of its colours is grey.
+_VIRIDIS = ("#482878", "#3b528b", "#21918c", "#5ec962", "#e5d318")
+MEASURE = Colours(_VIRIDIS, _VIRIDIS)
+MISSING = Colours(("#a9aeb6",), ("#6b717c",))
+
+
+def mix(first: str, second: str, share: float) -> str:
+    """`first` moved towards `second`."""
+    channels = np.rint((1 - share) * np.array(hex_to_rgb(first)) + share * np.array(hex_to_rgb(second)))
+    return "#" + bytes(channels.astype(np.uint8)).hex()
+
+
+def hue(position: int) -> str:
+    return HUES[position % len(HUES)]
