@@ -22,6 +22,7 @@ def visit_neighbours(
     visit: Callable[[slice, Neighbours], object],
     *,
     stage: str,
+    queries: Floats | None = None,
     progress: Progress = quiet,
 ) -> None:
     """Call `visit`, from several threads, with each block of `cells` and its nearest others among all `points`.
@@ -40,8 +41,15 @@ def visit_neighbours(
     def search(block: slice) -> None:
         asking = cells[block]
         pairs = np.empty((len(asking), len(padded)), np.int64)
-        _pack_pairs(padded[asking], tiles, cell_bits, pairs)
-        pairs[:, n_cells:] = pairs[np.arange(len(asking)), asking, None] = np.iinfo(np.int64).max
+        rows = (
+            padded[asking]
+            if queries is None
+            else np.pad(queries[asking], [(0, 0), (0, padded.shape[1] - n_dimensions)])
+        )
+        _pack_pairs(rows, tiles, cell_bits, pairs)
+        pairs[:, n_cells:] = np.iinfo(np.int64).max
+        if queries is None:
+            pairs[np.arange(len(asking)), asking] = np.iinfo(np.int64).max
         pairs.partition(n_others - 1, axis=1)
         nearest = np.sort(pairs[:, :n_others], axis=1)
         distances = np.sqrt((nearest & ~cell_bits).view(np.float64))
