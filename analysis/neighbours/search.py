@@ -8,7 +8,7 @@ from cachetools import LRUCache
 from cellhood.analysis.arrays import Floats, fingerprint
 from cellhood.analysis.errors import InputError, require_whole
 from cellhood.analysis.neighbours import table
-from cellhood.analysis.neighbours.exact import exact_neighbours, visit_neighbours
+from cellhood.analysis.neighbours.exact import exact_neighbours
 from cellhood.analysis.neighbours.table import Neighbours, as_points
 from cellhood.analysis.progress import Progress, quiet
 
@@ -32,15 +32,11 @@ def nearest_among(queries: Floats, points: Floats, n: int, *, progress: Progress
     """For each row of `queries`, the `n` nearest rows of `points`: exact, none excluded, ties in row order."""
     queries, points = as_points(queries), as_points(points)
     require_whole("The number of neighbours", n, 1, len(points))
-    found = Neighbours(np.empty((len(queries), n), np.int32), np.empty((len(queries), n)))
-
-    def keep(block: slice, part: Neighbours) -> None:
-        found.indices[block], found.distances[block] = part.indices, part.distances
-
-    visit_neighbours(
-        points, np.arange(len(queries)), n, keep, stage="Finding neighbours", queries=queries, progress=progress
-    )
-    return found
+    if queries.shape[1] != points.shape[1]:
+        raise InputError(
+            f"The queries have {queries.shape[1]} dimensions and the points {points.shape[1]}; use one space for both."
+        )
+    return exact_neighbours(points, n, queries=queries, progress=progress)
 
 
 def remembered_neighbours(points: Floats, n_others: int, *, seed: int = 0) -> Neighbours:
