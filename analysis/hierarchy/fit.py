@@ -17,9 +17,6 @@ from cellhood.analysis.hierarchy.search import Search
 from cellhood.analysis.hierarchy.start import rough_levels
 from cellhood.analysis.progress import Progress, quiet
 
-# The inverse temperature of each round of annealing. Any hotter, and real groups melt.
-_FORMING = np.geomspace(0.45, 1.2, 10)
-_REFINING = np.append(np.geomspace(1.0, 3.0, 6), [GREEDY, GREEDY])
 # In a round, the levels take turns from the cells upwards, and each turn is several sweeps.
 _TURNS = 2
 _SWEEPS = 5
@@ -40,12 +37,13 @@ def fit_graph(graph: Any, *, degree_corrected: bool = True, seed: int = 0, progr
     preparing()
     model = Model(adjacency, degree_corrected)
     parents = rough_levels(adjacency, rng, preparing)
-    parents = _anneal(model, parents, _FORMING, rng, partial(progress, "Finding groups of cells"))
+    forming, refining = _inverse_temperatures(adjacency.shape[0])
+    parents = _anneal(model, parents, forming, rng, partial(progress, "Finding groups of cells"))
     # One search has room to double the groups, so a hierarchy that is still growing fast gets another.
     groups = 0
     while count_groups(parents[0]) > 1.5 * groups:
         groups = count_groups(parents[0])
-        parents = _anneal(model, parents, _REFINING, rng, partial(progress, "Refining the groups"))
+        parents = _anneal(model, parents, refining, rng, partial(progress, "Refining the groups"))
     finishing = partial(progress, "Ordering the groups", None)
     finishing()
     length = model.length(parents)
@@ -55,6 +53,13 @@ def fit_graph(graph: Any, *, degree_corrected: bool = True, seed: int = 0, progr
     if (unstructured := model.length(one_group)) <= length:
         parents, length = one_group, unstructured
     return HierarchyFit(table_from_parents(parents), length, bool(degree_corrected))
+
+
+def _inverse_temperatures(cells: int) -> tuple[np.ndarray, np.ndarray]:
+    """One for each round of forming the groups, and of refining them. A hotter start would melt real groups."""
+    # Small graphs can afford to cool more slowly.
+    effort = np.clip(2_000 / cells, 1, 3)
+    return np.geomspace(0.45, 1.2, int(10 * effort)), np.append(np.geomspace(1, 3, int(6 * effort)), [GREEDY, GREEDY])
 
 
 def _anneal(
