@@ -1,1 +1,1 @@
-"""kBET: does each neighbourhood hold the batches in the same shares as the whole data set?"""
+"""How well batches mix: kBET, which compares each neighbourhood's batch shares with the whole's, and its companions."""

@@ -16,10 +16,18 @@ _STEPS_IN_DECADE = (10, 11, 12, 13, 14, 15, 16, 18, 20, 22, 25, 28, 30, 33, 36, 
 class MixingCurve:
     sizes: Integers  # the values of k, rising; each counts the cell itself
     codes: Integers  # every cell's batch
-    tested: Integers  # the cells whose neighbourhoods were counted: all, or a seeded sample
+    tested: Integers  # the cells whose neighbourhoods were counted, rising
+    sampled: bool  # whether those are a seeded sample; any others lack supplied neighbours
     counts: Integers  # sizes x tested x batches
+    shuffled_counts: Integers  # sizes x shuffles x tested x batches; no shuffles unless they were asked for
     statistics: Floats  # chi-square; sizes x labellings (the real one, then the shuffled ones) x tested
-    needed_size: Integers  # for each cell, the smallest k at which it is in another tested cell's neighbourhood
+    needed_size: Integers  # for each cell, the smallest k at which it is in another cell's neighbourhood
+
+    def step(self, k: int) -> int:
+        """Where `k` is among the sizes."""
+        if k not in self.sizes:
+            raise InputError(f"These neighbourhoods were not counted at k = {k}; count them again at that size.")
+        return int(np.searchsorted(self.sizes, k))
 
 
 def size_grid(n_cells: int, n_batches: int) -> tuple[int, ...]:
@@ -30,12 +38,9 @@ def size_grid(n_cells: int, n_batches: int) -> tuple[int, ...]:
             f"kBET needs about 14 cells a batch, and {n_cells:,} cells in {n_batches} batches are too few; "
             "use more cells or fewer batches."
         )
+    return sizes_up_to(largest)
+
+
+def sizes_up_to(largest: int) -> tuple[int, ...]:
     ladder = (step * 10**power for power in range(len(str(largest))) for step in _STEPS_IN_DECADE)
     return (*(size for size in ladder if size < largest), largest)
-
-
-def chi_square(counts: Integers, shares: Floats) -> Floats:
-    """Pearson's statistic along the last axis of `counts`, against the batch `shares`."""
-    expected = np.einsum("...b->...", counts, dtype=np.float64)[..., None] * shares
-    gap = counts - expected
-    return np.einsum("...b,...b->...", gap, gap / expected)

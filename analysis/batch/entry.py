@@ -1,68 +1,255 @@
-"""kBET on an array or an AnnData."""
+"""The measures of batch mixing, on an array or an AnnData."""
 
 import warnings
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from cellhood.analysis.arrays import Floats, Mask
-from cellhood.analysis.batch.curve import size_grid
-from cellhood.analysis.batch.kbet import KbetResult, evaluate
+from cellhood.analysis.arrays import Integers
+from cellhood.analysis.batch import sampling
+from cellhood.analysis.batch.clusters import ClusterKbet, cluster_curves, evaluate_clusters
+from cellhood.analysis.batch.curve import MIN_K, MixingCurve, size_grid, sizes_up_to
+from cellhood.analysis.batch.inputs import labels_of, space_of
+from cellhood.analysis.batch.kbet import ExtraTest, KbetResult, evaluate, scatter
 from cellhood.analysis.batch.labels import Batches
-from cellhood.analysis.batch.tally import mixing_curve
-from cellhood.analysis.errors import DataWarning, InputError, require_one_of
-from cellhood.analysis.neighbours.table import N_PCS, as_points
-from cellhood.analysis.preprocessing.entry import coordinates, coordinates_of_counts
+from cellhood.analysis.batch.lisi import PERPLEXITY, local_diversity
+from cellhood.analysis.batch.multinomial import critical_value
+from cellhood.analysis.batch.regression import PcRegression, regress_components
+from cellhood.analysis.batch.repeats import N_REPEATS
+from cellhood.analysis.batch.silhouette import silhouette
+from cellhood.analysis.batch.tally import mixing_curve, table_curve
+from cellhood.analysis.errors import DataWarning, InputError, require_one_of, require_whole
+from cellhood.analysis.neighbours.supplied import supplied_table
+from cellhood.analysis.neighbours.table import N_PCS
 
 
 def kbet(
     data: Any,
     batch: Any,
     *,
-    k: int | None = None,
+    k: int | Sequence[int] | None = None,
     alpha: float = 0.05,
     adapt: bool = True,
+    test_size: int | None = None,
+    n_repeats: int = N_REPEATS,
+    extra_tests: bool = False,
+    subsample: int | None = None,
+    stratified: bool = False,
+    neighbours: Any = None,
+    edges: str | None = None,
+    svd_dims: int | None = None,
+    counts: bool | None = None,
     use_rep: str | None = None,
     n_pcs: int = N_PCS,
     seed: int = 0,
 ) -> KbetResult:
     """Test each cell with its k - 1 nearest others for the batch shares of the whole data set (chi-square).
 
-    `data` is an array of coordinates, taken as given; a sparse matrix of counts, which is prepared first; or an
-    AnnData, whose first `n_pcs` components are used. `batch` is one label a cell, or a column of the AnnData.
-    Without `k`, the size with the highest rejection rate is used. With `adapt`, cells that are in nobody's
-    neighbourhood are left out of the batch shares if their make-up is unusual.
+    `data` is a dense array, taken as coordinates; a sparse matrix, taken as counts and prepared first (`counts`
+    overrides either); or an AnnData, whose first `n_pcs` components are used. `svd_dims` uses R kBET's SVD of the
+    matrix (an AnnData's X) instead. `batch` is one label a cell, or a column of the AnnData.
+
+    Without `k`, or with several, the smallest size with the highest rejection rate is used. With `adapt`, cells that
+    are in nobody's neighbourhood are left out of the batch shares if their make-up is unusual. Each of `n_repeats`
+    draws `test_size` cells. `extra_tests` adds the likelihood-ratio and exact tests. `subsample` keeps only that many
+    cells, equally from each batch if `stratified`.
+
+    `neighbours` replaces the search, and `data` may then be None. It is a table of cell numbers, nearest first; a
+    sparse graph; or a key of `obsp`. A graph's `edges` are "distances" or "weights"; by default distances, unless
+    the key ends in "connectivities".
     """
-    if isinstance(data, AnnData) and isinstance(batch, str):
-        require_one_of("cell column", batch, list(data.obs.columns))
-        batch = data.obs[batch]
-    batches = Batches.from_labels(batch)
-    placed, points = _space(data, use_rep, n_pcs)
-    if len(batches.codes) != len(placed):
-        raise InputError(f"There are {len(batches.codes):,} batch labels for {len(placed):,} cells; give one a cell.")
-    batches = Batches.from_labels(batches.codes[placed])
-    sizes = size_grid(len(points), len(batches.names)) if k is None else (k,)
-    result = evaluate(mixing_curve(points, batches.codes, sizes, seed=seed), k=k, alpha=alpha, adapt=adapt, seed=seed)
-    for note in result.notes:
-        warnings.warn(note, DataWarning, stacklevel=2)
-    return _among_all_cells(result, placed)
+    codes, names = _batch_codes(data, batch)
+    critical_value(alpha, len(names))  # a bad alpha should not wait for the search
+    if stratified and subsample is None:
+        raise InputError("stratified describes a subsample; give its size with subsample.")
+    sizes = None if k is None else tuple(k) if isinstance(k, Iterable) and not isinstance(k, str) else (k,)
+    notes = []
+    if neighbours is None:
+        cells, points = space_of(data, use_rep=use_rep, n_pcs=n_pcs, counts=counts, svd_dims=svd_dims)
+        if subsample is not None:
+            chosen = sampling.subsample(codes[cells], subsample, stratified=stratified, seed=seed)
+            if len(chosen) < len(cells):
+                notes.append(sampling.subsample_note(codes[cells], chosen, stratified=stratified))
+            cells, points = cells[chosen], points[chosen]
+        batches = _batches_of(cells, codes, names)
+        sizes = size_grid(len(cells), len(batches.names)) if sizes is None else sizes
+        curve = mixing_curve(points, batches.codes, sizes, extra_tests=extra_tests, seed=seed)
+    elif all(option is None for option in (subsample, svd_dims, counts, use_rep)):
+        cells, batches = np.arange(len(codes)), Batches(codes, names)
+        curve = _supplied_curve(data, neighbours, edges, codes, sizes, extra_tests, seed)
+    else:
+        raise InputError(
+            "Supplied neighbours fix the cells and the space; drop subsample, svd_dims, counts and use_rep."
+        )
+
+    fixed = None if k is None or len(curve.sizes) > 1 else int(curve.sizes[0])
+    result = evaluate(curve, k=fixed, alpha=alpha, adapt=adapt, test_size=test_size, n_repeats=n_repeats, seed=seed)
+    if neighbours is not None and (
+        short := (curve.counts[curve.step(result.params.k)].sum(axis=1) < result.params.k).sum()
+    ):
+        notes.append(f"{short:,} cells have fewer than k - 1 supplied neighbours and were tested on those they have.")
+    result = replace(
+        _among_all_cells(result, cells, len(codes)),
+        batches=tuple(batches.names),
+        params=replace(result.params, svd_dims=svd_dims, subsample=subsample, stratified=stratified),
+        notes=(*notes, *result.notes),
+    )
+    _warn(result.notes)
+    return result
 
 
-def _space(data: Any, use_rep: str | None, n_pcs: int) -> tuple[Mask, Floats]:
-    if isinstance(data, AnnData):
-        return coordinates(data, use_rep, n_pcs)
-    if sparse.issparse(data):
-        return coordinates_of_counts(data, n_pcs)
-    points = as_points(data)
-    return np.ones(len(points), bool), points
+def kbet_per_cluster(
+    data: Any,
+    batch: Any,
+    clusters: Any,
+    *,
+    k: int | None = None,
+    alpha: float = 0.05,
+    adapt: bool = True,
+    test_size: int | None = None,
+    n_repeats: int = N_REPEATS,
+    counts: bool | None = None,
+    use_rep: str | None = None,
+    n_pcs: int = N_PCS,
+    seed: int = 0,
+) -> ClusterKbet:
+    """`kbet` within each cluster, on its own cells and batch shares, and the unweighted mean of the rates.
+
+    This allows for batches that differ in their cell types. Without `k`, each cluster gets its own. Clusters with
+    one batch or too few cells are named in `untested` and left out of the mean.
+    """
+    codes, names = _batch_codes(data, batch)
+    cluster_codes, cluster_names = labels_of(data, clusters, "cluster")
+    if k is not None:
+        require_whole("k", k, MIN_K, len(codes) - 1)
+    cells, points = space_of(data, use_rep=use_rep, n_pcs=n_pcs, counts=counts)
+    result = evaluate_clusters(
+        cluster_curves(points, codes[cells], cluster_codes[cells], k=k, seed=seed),
+        k=k,
+        alpha=alpha,
+        adapt=adapt,
+        test_size=test_size,
+        n_repeats=n_repeats,
+        seed=seed,
+        cluster_names=cluster_names,
+        batch_names=names,
+    )
+    _warn(result.notes)
+    return result
 
 
-def _among_all_cells(result: KbetResult, placed: Mask) -> KbetResult:
-    """Number the cells as the caller does, the empty ones included."""
-    pvalues = np.full(len(placed), np.nan)
-    pvalues[placed] = result.pvalues
-    outsiders = result.outsiders and replace(result.outsiders, cells=np.flatnonzero(placed)[result.outsiders.cells])
-    return replace(result, pvalues=pvalues, outsiders=outsiders)
+def batch_silhouette(
+    data: Any, batch: Any, *, n_pcs: int = 3, counts: bool | None = None, use_rep: str | None = None, seed: int = 0
+) -> float:
+    """The batches' mean silhouette width on the space's first `n_pcs` principal components. Near 0 is mixed."""
+    codes, names = _batch_codes(data, batch)
+    require_whole("n_pcs", n_pcs, 1, 10_000)
+    cells, points = space_of(data, use_rep=use_rep, n_pcs=max(n_pcs, N_PCS), counts=counts)
+    result = silhouette(points, _batches_of(cells, codes, names).codes, n_pcs=n_pcs, seed=seed)
+    _warn(result.notes)
+    return result.width
+
+
+def pc_regression(
+    data: Any,
+    batch: Any,
+    *,
+    n_top: int = 50,
+    counts: bool | None = None,
+    use_rep: str | None = None,
+    n_pcs: int = N_PCS,
+) -> PcRegression:
+    """How much of each principal component of the space lies between batches, and summaries of the first `n_top`."""
+    codes, names = _batch_codes(data, batch)
+    cells, points = space_of(data, use_rep=use_rep, n_pcs=n_pcs, counts=counts)
+    return regress_components(points, _batches_of(cells, codes, names).codes, n_top=n_top)
+
+
+def lisi(
+    data: Any,
+    labels: Any,
+    *,
+    perplexity: int = PERPLEXITY,
+    counts: bool | None = None,
+    use_rep: str | None = None,
+    n_pcs: int = N_PCS,
+    seed: int = 0,
+) -> pd.Series:
+    """The effective number of labels around each cell, from 1 to the number of labels; report its median.
+
+    With batches this is iLISI, and high is mixed. With cell types it is cLISI, and above 1 they are being merged.
+    """
+    codes, names = labels_of(data, labels, "group")
+    if not 2 <= len(names) <= len(codes) // 2:
+        raise InputError(
+            f"LISI compares groups of cells, and {len(codes):,} cells have {len(names):,} different labels; "
+            "choose a column such as the batch or the cell type."
+        )
+    cells, points = space_of(data, use_rep=use_rep, n_pcs=n_pcs, counts=counts)
+    values = local_diversity(points, codes[None, cells], perplexity=perplexity, seed=seed)[0]
+    if (measured := int(np.isfinite(values).sum())) < len(cells):
+        _warn([f"Measured a seeded sample of {measured:,} cells against all {len(cells):,}; the others are NaN."])
+    index = data.obs_names if isinstance(data, AnnData) else data.index if isinstance(data, pd.DataFrame) else None
+    return pd.Series(scatter(values, cells, len(codes)), index, name="lisi")
+
+
+def _batch_codes(data: Any, batch: Any) -> tuple[Integers, list[Any]]:
+    codes, names = labels_of(data, batch, "batch")
+    return Batches.from_labels(codes).codes, names
+
+
+def _batches_of(cells: Integers, codes: Integers, names: list[Any]) -> Batches:
+    """Numbered again, since a batch may have no cell left."""
+    batches = Batches.from_labels(codes[cells])
+    return Batches(batches.codes, [names[code] for code in batches.names])
+
+
+def _supplied_curve(
+    data: Any,
+    neighbours: Any,
+    edges: str | None,
+    codes: Integers,
+    sizes: tuple[int, ...] | None,
+    extra_tests: bool,
+    seed: int,
+) -> MixingCurve:
+    if isinstance(neighbours, str):
+        require_one_of("graph in obsp", neighbours, list(data.obsp) if isinstance(data, AnnData) else [])
+        edges = edges or ("weights" if neighbours.endswith("connectivities") else "distances")
+        neighbours = sparse.csr_array(data.obsp[neighbours])
+    for size in sizes or ():
+        require_whole("k", size, 2, len(codes) - 1)
+    largest = max(sizes or size_grid(len(codes), int(codes.max()) + 1))
+    others = supplied_table(neighbours, len(codes), width=largest - 1, edges=edges or "distances")
+    if sizes is None:
+        # A graph's few hubs should not stretch the sizes past what a typical cell has.
+        sizes = sizes_up_to(max(2, int(np.median((others >= 0).sum(axis=1))) + 1))
+    return table_curve(others, codes, sizes, extra_tests=extra_tests, seed=seed)
+
+
+def _among_all_cells(result: KbetResult, cells: Integers, n_cells: int) -> KbetResult:
+    """Number the cells as the caller does, those left out included."""
+
+    def renumbered(test: ExtraTest | None) -> ExtraTest | None:
+        return test and replace(
+            test, pvalues=scatter(test.pvalues, cells, n_cells), null_pvalues=scatter(test.null_pvalues, cells, n_cells)
+        )
+
+    return replace(
+        result,
+        n_cells=n_cells,
+        tested=cells[result.tested],
+        outsiders=result.outsiders and replace(result.outsiders, cells=cells[result.outsiders.cells]),
+        lrt=renumbered(result.lrt),
+        exact=renumbered(result.exact),
+    )
+
+
+def _warn(notes: Iterable[str]) -> None:
+    for note in notes:
+        warnings.warn(note, DataWarning, stacklevel=3)

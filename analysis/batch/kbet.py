@@ -1,18 +1,20 @@
 """The test itself, as a look-up in a mixing curve."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from cellhood.analysis.arrays import Floats, Integers, Mask
-from cellhood.analysis.batch.curve import MixingCurve, chi_square
-from cellhood.analysis.errors import InputError
-
-N_REPEATS = 100
+from cellhood.analysis.batch import multinomial
+from cellhood.analysis.batch.curve import MixingCurve
+from cellhood.analysis.batch.multinomial import chi_square, critical_value, upper_tail
+from cellhood.analysis.batch.repeats import MAX_REPEATS, N_REPEATS, Rates, default_test_size, draw_rates
+from cellhood.analysis.errors import require_whole
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,11 @@ class KbetParams:
     test_size: int
     n_repeats: int
     seed: int
+    automatic_k: bool = False
+    extra_tests: bool = False
+    svd_dims: int | None = None
+    subsample: int | None = None
+    stratified: bool = False
 
 
 @dataclass(frozen=True)
@@ -30,98 +37,221 @@ class Outsiders:
     """The cells that are in no other cell's neighbourhood."""
 
     cells: Integers
+    counts: Integers  # a batch each
     pvalue: float  # of their batch make-up against that of all cells
     adapted: bool  # whether the tests use the batch shares of the other cells instead
 
 
 @dataclass(frozen=True)
-class KbetResult:
-    rejection_rate: float  # over all tested cells; low is well mixed
-    expected_rate: float  # the same with shuffled labels
+class RateCurve:
+    """The rejection rate of all tested cells against k, with the batch shares not adapted."""
+
+    sizes: Integers
+    observed: Floats
+    expected: Floats
+
+
+@dataclass(frozen=True)
+class Neighbourhood:
+    """One cell's neighbourhood, a batch each."""
+
+    observed: Integers
+    expected: Floats
+    pvalue: float
+
+
+@dataclass(frozen=True)
+class ExtraTest(Rates):
+    """The likelihood-ratio or the exact test, on the same neighbourhoods and shuffles."""
+
     pvalues: Floats  # a cell each; NaN where untested
-    stats: pd.DataFrame  # expected, observed and signif; a row a repeat
-    outsiders: Outsiders | None
+    null_pvalues: Floats
+
+
+@dataclass(frozen=True, repr=False)
+class KbetResult(Rates):
+    """What takes more than a moment is computed on first use, so that a slider pays only for what it draws."""
+
     params: KbetParams
+    batches: tuple[Any, ...]  # the order of everything that has one value a batch
+    shares: Floats  # what the neighbourhoods were tested against: adapted, if `outsiders.adapted`
+    outsiders: Outsiders | None
+    lrt: ExtraTest | None
+    exact: ExtraTest | None
     notes: tuple[str, ...]
+    n_cells: int
+    tested: Integers  # the positions of the tested cells, rising
+    statistics: Floats  # their chi-square
+    mixing: MixingCurve = field(compare=False)
+
+    def __repr__(self) -> str:
+        return (
+            f"KbetResult(rejection_rate={self.rejection_rate:.3f}, expected_rate={self.expected_rate:.3f}, "
+            f"k={self.params.k}, tested {len(self.tested):,} of {self.n_cells:,} cells)"
+        )
 
     @cached_property
-    def summary(self) -> pd.DataFrame:
-        """The mean and the 2.5, 50 and 97.5% quantiles of `stats`."""
-        quantiles = self.stats.quantile([0.025, 0.5, 0.975]).set_axis(["2.5%", "50%", "97.5%"])
-        return pd.concat([self.stats.mean().to_frame("mean").T, quantiles])
+    def pvalues(self) -> Floats:
+        """A cell each; NaN where untested."""
+        return scatter(upper_tail(self.statistics, len(self.shares)), self.tested, self.n_cells)
+
+    @cached_property
+    def null_pvalues(self) -> Floats:
+        """Each cell's mean p-value over the shuffled labellings."""
+        shuffled = upper_tail(self.mixing.statistics[self._step, 1:], len(self.shares))
+        return scatter(shuffled.mean(axis=0), self.tested, self.n_cells)
+
+    @property
+    def mean_pvalue(self) -> float:
+        return float(self.pvalues[self.tested].mean())
+
+    @property
+    def average_pvalue(self) -> float:
+        """R's average.pval: the test of the mean neighbourhood. Imbalances cancel in it, so it cannot show mixing."""
+        return _pvalue(self.mixing.counts[self._step].mean(axis=0), self.shares)
+
+    @cached_property
+    def curve(self) -> pd.DataFrame:
+        """`rate_curve` as a table, a row for each k that was counted."""
+        rates = rate_curve(self.mixing, alpha=self.params.alpha)
+        return pd.DataFrame({"observed": rates.observed, "expected": rates.expected}, pd.Index(rates.sizes, name="k"))
+
+    def neighbourhood(self, cell: int) -> Neighbourhood | None:
+        """The counts around the cell at this position; None if it was not tested."""
+        row = int(np.searchsorted(self.tested, cell))
+        if row == len(self.tested) or self.tested[row] != cell:
+            return None
+        counts = self.mixing.counts[self._step, row].astype(np.int64)
+        return Neighbourhood(counts, counts.sum() * self.shares, _pvalue(counts, self.shares))
+
+    @property
+    def _step(self) -> int:
+        return self.mixing.step(self.params.k)
 
 
 def evaluate(
-    curve: MixingCurve, *, k: int | None = None, alpha: float = 0.05, adapt: bool = True, seed: int = 0
+    curve: MixingCurve,
+    *,
+    k: int | None = None,
+    alpha: float = 0.05,
+    adapt: bool = True,
+    test_size: int | None = None,
+    n_repeats: int = N_REPEATS,
+    seed: int = 0,
 ) -> KbetResult:
-    """kBET at one of the curve's sizes; by default the smallest of those with the highest rejection rate."""
-    if not 0 < alpha < 1:
-        raise InputError(f"alpha is {alpha}; use a level between 0 and 1, such as 0.05.")
+    """kBET at one of the curve's sizes; by default the smallest of those with the highest rejection rate.
+
+    The likelihood-ratio and exact tests are added if the curve kept its shuffled counts.
+    """
     n_cells, n_tested = len(curve.codes), len(curve.tested)
-    shares = np.bincount(curve.codes) / n_cells
-    freedom = len(shares) - 1
-    critical = special.chdtri(freedom, alpha)
-    if k is None:
-        k = int(curve.sizes[np.count_nonzero(curve.statistics[:, 0] > critical, axis=1).argmax()])
-    step = curve.sizes.tolist().index(k)
+    batch_sizes = np.bincount(curve.codes)
+    critical = critical_value(alpha, len(batch_sizes))
+    step = int(_rejections(curve.statistics[:, 0], critical).argmax()) if k is None else curve.step(k)
+    size, extra_tests = int(curve.sizes[step]), curve.shuffled_counts.size > 0
+    if test_size is None:
+        test_size = min(default_test_size(n_cells), n_tested)
+    require_whole("test_size", test_size, 1, n_tested)
+    require_whole("n_repeats", n_repeats, 1, MAX_REPEATS)
+    params = KbetParams(size, alpha, adapt, test_size, n_repeats, seed, k is None, extra_tests)
 
-    notes, outsiders, statistic = [], None, curve.statistics[step, 0]
-    if adapt and n_tested == n_cells:
-        outsiders, inner_shares = _outsiders(curve.needed_size > k, curve.codes, shares, alpha)
+    shares, statistics, outsiders = batch_sizes / n_cells, curve.statistics[step, 0], None
+    if adapt and not curve.sampled:
+        outsiders = _outsiders(curve.needed_size > size, curve.codes, batch_sizes, alpha)
         if outsiders.adapted:
-            statistic = chi_square(curve.counts[step], inner_shares)
-        elif outsiders.pvalue < alpha:
-            notes.append("A whole batch is in no other cell's neighbourhood, so the batch shares were not adapted.")
-    # The statistic takes few distinct values when batches are few, and the tail function is slow.
-    distinct, position = np.unique(statistic, return_inverse=True)
-    pvalues = np.full(n_cells, np.nan)
-    pvalues[curve.tested] = special.chdtrc(freedom, distinct)[position]
-    rejected = pvalues[curve.tested] < alpha
-    rejected_shuffled = curve.statistics[step, 1:] > critical
-    rate = float(rejected.mean())
+            shares = (batch_sizes - outsiders.counts) / (n_cells - len(outsiders.cells))
+            statistics = chi_square(curve.counts[step], shares)
+    rates = _rates(statistics > critical, curve.statistics[step, 1:] > critical, params)
 
-    if n_tested < n_cells:
-        error = math.sqrt(rate * (1 - rate) / n_tested)
-        notes.append(
-            f"Tested a seeded sample of {n_tested:,} cells against all {n_cells:,}, without the outsider step; "
-            f"the rate's standard error is {error:.3f}."
-        )
-    if (least := k * shares.min()) < 5:
-        notes.append(f"The smallest batch expects only {least:.1f} cells a neighbourhood, so the p-values are rough.")
-    test_size = min(max(math.ceil(n_cells / 10), 25 if n_cells > 25 else 1), n_tested)
+    lrt = exact = None
+    notes = _notes(curve, params, shares, outsiders, rates.rejection_rate)
+    if extra_tests:
+        lrt = _extra_test(multinomial.likelihood_ratio_pvalues, curve, shares, params)
+        if multinomial.exact_test_applies(size, batch_sizes):
+            exact = _extra_test(multinomial.exact_pvalues, curve, shares, params)
+        else:
+            notes.append(
+                f"The exact test was left out: it needs k no larger than the smallest batch and fewer than "
+                f"{multinomial.MAX_OUTCOMES:,} possible outcomes; use a smaller k."
+            )
     return KbetResult(
-        rejection_rate=rate,
-        expected_rate=float(rejected_shuffled.mean()),
-        pvalues=pvalues,
-        stats=_repeats(rejected, rejected_shuffled, test_size, alpha, seed),
+        **vars(rates),
+        params=params,
+        batches=tuple(range(len(shares))),
+        shares=shares,
         outsiders=outsiders,
-        params=KbetParams(k, alpha, adapt, test_size, N_REPEATS, seed),
+        lrt=lrt,
+        exact=exact,
         notes=tuple(notes),
+        n_cells=n_cells,
+        tested=curve.tested,
+        statistics=statistics,
+        mixing=curve,
     )
 
 
-def significance(observed: Floats, expected: Floats, test_size: int, alpha: float) -> Floats:
-    """The chance of a rate as high as `observed` under a normal around `expected`, cut to the range 0 to 1."""
-    spread = np.sqrt(expected * (1 - expected) / test_size)
-    spread = np.where(spread > 0, spread, alpha)
-    from_zero, from_observed, from_one = (special.ndtr((expected - rate) / spread) for rate in (0, observed, 1))
-    return (from_observed - from_one) / (from_zero - from_one)
+def rate_curve(curve: MixingCurve, *, alpha: float = 0.05) -> RateCurve:
+    """The rates at every size of the curve. Automatic k is the first maximum of `observed`."""
+    critical = critical_value(alpha, curve.counts.shape[2])
+    observed, expected = (curve.statistics[:, labellings] for labellings in (slice(1), slice(1, None)))
+    return RateCurve(curve.sizes, *(_rejections(part, critical) / part[0].size for part in (observed, expected)))
 
 
-def _outsiders(outside: Mask, codes: Integers, shares: Floats, alpha: float) -> tuple[Outsiders, Floats]:
-    """The outsiders, and the batch shares among all other cells."""
-    counts = np.bincount(codes[outside], minlength=len(shares))
-    pvalue = float(special.chdtrc(len(shares) - 1, chi_square(counts, shares))) if outside.any() else 1.0
-    inner = np.bincount(codes) - counts
-    return Outsiders(np.flatnonzero(outside), pvalue, bool(pvalue < alpha and inner.all())), inner / inner.sum()
+def scatter(values: Floats, cells: Integers, n_cells: int) -> Floats:
+    """`values` at the positions `cells`, and NaN elsewhere."""
+    spread = np.full(n_cells, np.nan)
+    spread[cells] = values
+    return spread
 
 
-def _repeats(rejected: Mask, rejected_shuffled: Mask, test_size: int, alpha: float, seed: int) -> pd.DataFrame:
-    """Rates in random draws of cells. Only a cell's outcomes matter, so it draws from their tallies."""
-    n_shuffles = len(rejected_shuffled)
-    kinds = np.bincount(2 * rejected_shuffled.sum(axis=0) + rejected, minlength=2 * (n_shuffles + 1))
-    drawn = np.random.default_rng(seed).multivariate_hypergeometric(kinds, test_size, size=N_REPEATS)
-    times_shuffled, times_real = np.divmod(np.arange(len(kinds)), 2)
-    observed, expected = drawn @ times_real / test_size, drawn @ times_shuffled / (n_shuffles * test_size)
-    signif = significance(observed, expected, test_size, alpha)
-    return pd.DataFrame({"expected": expected, "observed": observed, "signif": signif})
+def _rejections(statistics: Floats, critical: float) -> Integers:
+    # count_nonzero is several times faster without an axis.
+    return np.array([np.count_nonzero(part > critical) for part in statistics])
+
+
+def _pvalue(counts: Integers | Floats, shares: Floats) -> float:
+    return float(upper_tail(chi_square(counts[None], shares), len(shares))[0])
+
+
+def _rates(rejected: Mask, shuffled: Mask, params: KbetParams) -> Rates:
+    return draw_rates(
+        rejected, shuffled, alpha=params.alpha, test_size=params.test_size, n_repeats=params.n_repeats, seed=params.seed
+    )
+
+
+def _outsiders(outside: Mask, codes: Integers, batch_sizes: Integers, alpha: float) -> Outsiders:
+    counts = np.bincount(codes[outside], minlength=len(batch_sizes))
+    pvalue = _pvalue(counts, batch_sizes / len(codes)) if counts.any() else 1.0
+    return Outsiders(np.flatnonzero(outside), counts, pvalue, bool(pvalue < alpha and (counts < batch_sizes).all()))
+
+
+def _extra_test(
+    test: Callable[[Integers, Floats], Floats], curve: MixingCurve, shares: Floats, params: KbetParams
+) -> ExtraTest:
+    step, n_cells = curve.step(params.k), len(curve.codes)
+    real = test(curve.counts[step], shares)
+    shuffled = test(curve.shuffled_counts[step], np.bincount(curve.codes) / n_cells)
+    return ExtraTest(
+        **vars(_rates(real < params.alpha, shuffled < params.alpha, params)),
+        pvalues=scatter(real, curve.tested, n_cells),
+        null_pvalues=scatter(shuffled.mean(axis=0), curve.tested, n_cells),
+    )
+
+
+def _notes(
+    curve: MixingCurve, params: KbetParams, shares: Floats, outsiders: Outsiders | None, rate: float
+) -> list[str]:
+    notes, n_cells, n_tested = [], len(curve.codes), len(curve.tested)
+    if outsiders and outsiders.pvalue < params.alpha and not outsiders.adapted:
+        notes.append("A whole batch is in no other cell's neighbourhood, so the batch shares were not adapted.")
+    if curve.sampled:
+        # Pulled towards one half, so that a rate of 0 or 1 does not claim to be free of error.
+        pulled = (rate * n_tested + 2) / (n_tested + 4)
+        notes.append(
+            f"Tested a seeded sample of {n_tested:,} cells against all {n_cells:,}, without the outsider step; "
+            f"the rate's standard error is {math.sqrt(pulled * (1 - pulled) / n_tested):.2g}."
+        )
+    elif n_tested < n_cells:
+        notes.append(f"{n_cells - n_tested:,} cells have too few supplied neighbours and were not tested.")
+    if (least := params.k * shares.min()) < 5:
+        notes.append(f"The smallest batch expects only {least:.2g} cells a neighbourhood, so the p-values are rough.")
+    return notes

@@ -1,4 +1,4 @@
-"""Batch labels as integers."""
+"""Labels as integers."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -12,20 +12,26 @@ from cellhood.analysis.errors import InputError
 MAX_BATCHES = 1000
 
 
+def encode(labels: Any, kind: str) -> tuple[Integers, list[Any]]:
+    """Codes and names in order of first appearance, so that no result depends on the labels' names, type or order."""
+    if np.ndim(labels) != 1:
+        raise InputError(f"The {kind} labels must be one label a cell; pass a list, an array or a column.")
+    codes, names = pd.factorize(pd.Series(labels))
+    if missing := int((codes < 0).sum()):
+        raise InputError(f"{missing:,} cells have no {kind} label; label them or drop them first.")
+    return codes.astype(np.int32), names.tolist()
+
+
 @dataclass(frozen=True)
 class Batches:
-    """Numbered in order of first appearance, so that no result depends on the labels' names, type or order."""
+    """Labels that are fit to be batches: at least two, and far fewer than cells."""
 
     codes: Integers
     names: list[Any]
 
     @classmethod
     def from_labels(cls, labels: Any) -> "Batches":
-        if np.ndim(labels) != 1:
-            raise InputError("The batch labels must be one label a cell; pass a list, an array or a column.")
-        codes, names = pd.factorize(pd.Series(labels))
-        if missing := int((codes < 0).sum()):
-            raise InputError(f"{missing:,} cells have no batch label; label them or drop them first.")
+        codes, names = encode(labels, "batch")
         if len(names) < 2:
             raise InputError(
                 "kBET compares batches, and these cells are all in one; choose another batch column or more cells."
@@ -35,4 +41,4 @@ class Batches:
                 f"There are {len(names):,} different labels for {len(codes):,} cells, too many to be batches; "
                 "choose a column such as the sample or the donor."
             )
-        return cls(codes.astype(np.int32), list(names))
+        return cls(codes, names)

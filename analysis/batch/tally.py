@@ -6,18 +6,18 @@ from threading import Lock
 import numpy as np
 
 from cellhood.analysis.arrays import Floats, Integers
-from cellhood.analysis.batch.curve import MIN_K, MixingCurve, chi_square
+from cellhood.analysis.batch.curve import MIN_K, MixingCurve
+from cellhood.analysis.batch.multinomial import chi_square
+from cellhood.analysis.batch.sampling import affordable_cells
 from cellhood.analysis.compiled import kernel
 from cellhood.analysis.errors import InputError, require_whole
-from cellhood.analysis.neighbours.exact import visit_neighbours
-from cellhood.analysis.neighbours.table import Neighbours
+from cellhood.analysis.neighbours.exact import is_screened, visit_neighbours
 from cellhood.analysis.progress import Progress, quiet
+from cellhood.analysis.threads import for_each_block
 
-# Past either limit a seeded sample of the cells is tested, each still against all cells.
-MAX_PAIRS = 50_000**2
 MAX_STORED_COUNTS = 100_000_000
-_LEAST_SAMPLE = 2500
-_SHUFFLES = 3
+N_SHUFFLES = 3
+_ROWS_IN_BLOCK = 1024
 
 
 def mixing_curve(
@@ -26,44 +26,105 @@ def mixing_curve(
     sizes: Sequence[int],
     *,
     shuffled: Integers | None = None,
+    extra_tests: bool = False,
     seed: int = 0,
     progress: Progress = quiet,
 ) -> MixingCurve:
-    """Count each neighbourhood's batches at every size, for the real labels and for `shuffled` ones (a row each)."""
-    n_cells, n_batches = len(codes), int(codes.max()) + 1
+    """Count each neighbourhood's batches at every size, for the real labels and for `shuffled` ones (a row each).
+
+    Where that is too much, a seeded sample of the cells is counted, each still among all cells.
+    """
+    n_cells = len(codes)
+    if len(points) != n_cells:
+        raise InputError(f"There are {n_cells:,} batch labels for {len(points):,} cells; give one a cell.")
+    rising = _checked_sizes(sizes, n_cells, MIN_K, n_cells - 1)
+    n_others = int(rising[-1]) - 1
+    random = np.random.default_rng(seed)
+    labellings = _labellings(codes, shuffled, random)
+    stored = len(rising) * (int(codes.max()) + 1) * (len(labellings) if extra_tests else 1)
+    tested = affordable_cells(
+        n_cells, random, screened=is_screened(n_cells, n_others), most=MAX_STORED_COUNTS // stored
+    )
+    tally = _Tally(labellings, rising, tested, sampled=len(tested) < n_cells, extra_tests=extra_tests)
+    visit_neighbours(
+        points,
+        tested,
+        n_others,
+        lambda block, found: tally.add(block, found.indices),
+        stage="Counting batches",
+        progress=progress,
+    )
+    return tally.curve
+
+
+def table_curve(
+    others: Integers, codes: Integers, sizes: Sequence[int], *, extra_tests: bool = False, seed: int = 0
+) -> MixingCurve:
+    """`mixing_curve` from a `supplied_table`. A short row is tested at its own size, unless that is below 10."""
+    rising = _checked_sizes(sizes, len(codes), 2, others.shape[1] + 1)
+    enough = (others >= 0).sum(axis=1) + 1 >= min(MIN_K, rising[-1])
+    if not enough.any():
+        raise InputError(
+            f"No cell has enough supplied neighbours for k = {rising[-1]}; supply more or use a smaller k."
+        )
+    tested = np.flatnonzero(enough)
+    labellings = _labellings(codes, None, np.random.default_rng(seed))
+    tally = _Tally(labellings, rising, tested, sampled=False, extra_tests=extra_tests)
+    for_each_block(lambda block: tally.add(block, others[tested[block]]), len(tested), _ROWS_IN_BLOCK)
+    # An untested cell's few neighbours are no outsiders either.
+    rows, ranks = np.nonzero((others >= 0) & ~enough[:, None])
+    np.minimum.at(tally.curve.needed_size, others[rows, ranks], ranks + 2)
+    return tally.curve
+
+
+def _checked_sizes(sizes: Sequence[int], n_cells: int, low: int, high: int) -> Integers:
     if n_cells <= MIN_K:
         raise InputError(f"kBET needs more than {MIN_K} cells and there are only {n_cells}; use more cells.")
+    if len(sizes) == 0:
+        raise InputError("The list of values of k is empty; give at least one, or none for the automatic choice.")
     for size in sizes:
-        require_whole("k", size, MIN_K, n_cells - 1)
-    random = np.random.default_rng(seed)
+        require_whole("k", size, low, high)
+    return np.unique(np.array(sizes, np.int64))
+
+
+def _labellings(codes: Integers, shuffled: Integers | None, random: np.random.Generator) -> Integers:
     if shuffled is None:
-        shuffled = np.array([random.permutation(codes) for _ in range(_SHUFFLES)])
-    labellings = np.ascontiguousarray(np.vstack([codes, shuffled]).T, dtype=np.int32)
-    n_tested = max(_LEAST_SAMPLE, min(MAX_PAIRS // n_cells, MAX_STORED_COUNTS // (len(sizes) * n_batches)))
-    tested = np.arange(n_cells) if n_tested >= n_cells else np.sort(random.choice(n_cells, n_tested, replace=False))
+        shuffled = np.array([random.permutation(codes) for _ in range(N_SHUFFLES)])
+    return np.vstack([codes, shuffled]).astype(np.int32)
 
-    curve = MixingCurve(
-        sizes=np.array(sizes, np.int64),
-        codes=codes,
-        tested=tested,
-        counts=np.empty((len(sizes), len(tested), n_batches), np.min_scalar_type(sizes[-1])),
-        statistics=np.empty((len(sizes), labellings.shape[1], len(tested))),
-        needed_size=np.full(n_cells, n_cells, np.int32),
-    )
-    shares = np.bincount(codes) / n_cells
-    merging = Lock()
 
-    def count(block: slice, found: Neighbours) -> None:
-        counts = np.zeros((len(sizes), labellings.shape[1], len(found.indices), n_batches), np.int32)
-        needed = np.full(n_cells, n_cells, np.int32)
-        _count_batches(tested[block], found.indices, labellings, curve.sizes, counts, needed)
+class _Tally:
+    """A curve that several threads fill, each with its own block of the tested cells."""
+
+    def __init__(
+        self, labellings: Integers, sizes: Integers, tested: Integers, *, sampled: bool, extra_tests: bool
+    ) -> None:
+        codes = labellings[0].copy()
+        self._by_cell = np.ascontiguousarray(labellings.T)
+        self._shares = np.bincount(codes) / len(codes)
+        self._merging = Lock()
+        count_type, shape = np.min_scalar_type(sizes[-1]), (len(tested), len(self._shares))
+        self.curve = MixingCurve(
+            sizes=sizes,
+            codes=codes,
+            tested=tested,
+            sampled=sampled,
+            counts=np.empty((len(sizes), *shape), count_type),
+            shuffled_counts=np.empty((len(sizes), len(labellings) - 1 if extra_tests else 0, *shape), count_type),
+            statistics=np.empty((len(sizes), len(labellings), len(tested))),
+            needed_size=np.full(len(codes), len(codes) + 1, np.int32),
+        )
+
+    def add(self, block: slice, others: Integers) -> None:
+        curve = self.curve
+        counts = np.zeros((len(curve.sizes), self._by_cell.shape[1], len(others), len(self._shares)), np.int32)
+        needed = np.full_like(curve.needed_size, len(curve.codes) + 1)
+        _count_batches(curve.tested[block], others, self._by_cell, curve.sizes, counts, needed)
         curve.counts[:, block] = counts[:, 0]
-        curve.statistics[:, :, block] = chi_square(counts, shares)
-        with merging:
+        curve.shuffled_counts[:, :, block] = counts[:, 1 : 1 + curve.shuffled_counts.shape[1]]
+        curve.statistics[:, :, block] = chi_square(counts, self._shares)
+        with self._merging:
             np.minimum(curve.needed_size, needed, out=curve.needed_size)
-
-    visit_neighbours(points, tested, sizes[-1] - 1, count, stage="Counting batches", progress=progress)
-    return curve
 
 
 @kernel
@@ -79,6 +140,8 @@ def _count_batches(
         for step in range(len(sizes)):
             while size < sizes[step]:
                 other = others[row, size - 1]
+                if other < 0:
+                    break
                 size += 1
                 needed[other] = min(needed[other], size)
                 for labelling in range(n_labellings):

@@ -1,0 +1,177 @@
+"""kBET within each cluster, on the cluster's own batch shares."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cellhood.analysis.arrays import Array, Floats, Integers
+from cellhood.analysis.batch.curve import MixingCurve, size_grid
+from cellhood.analysis.batch.kbet import KbetResult, evaluate
+from cellhood.analysis.batch.repeats import N_REPEATS
+from cellhood.analysis.errors import InputError, require_whole
+from cellhood.analysis.progress import Progress, quiet
+
+_JOINED = ("sizes", "codes", "tested", "counts", "statistics", "needed_size")
+
+
+@dataclass(frozen=True)
+class ClusterCurves:
+    """The mixing curves of all clusters, flattened and joined so that they can be stored as one result."""
+
+    make_up: Integers  # cells; clusters x batches
+    shapes: Integers  # a row a cluster: its numbers of sizes, labellings and tested cells; 0 if it was not counted
+    sizes: Integers
+    codes: Integers
+    tested: Integers
+    counts: Integers
+    statistics: Floats
+    needed_size: Integers
+
+    def split(self) -> dict[int, MixingCurve]:
+        """The curve of each cluster that was counted. Its cells and batches are the cluster's own, in their order."""
+        curves, starts = {}, dict.fromkeys(_JOINED, 0)
+        for cluster in np.flatnonzero(self.shapes[:, 0]).tolist():
+            n_sizes, n_labellings, n_tested = self.shapes[cluster].tolist()
+            n_cells, n_batches = int(self.make_up[cluster].sum()), int(np.count_nonzero(self.make_up[cluster]))
+            shapes = {
+                "sizes": (n_sizes,),
+                "codes": (n_cells,),
+                "tested": (n_tested,),
+                "counts": (n_sizes, n_tested, n_batches),
+                "statistics": (n_sizes, n_labellings, n_tested),
+                "needed_size": (n_cells,),
+            }
+            parts = {}
+            for name, shape in shapes.items():
+                start, starts[name] = starts[name], starts[name] + math.prod(shape)
+                parts[name] = getattr(self, name)[start : starts[name]].reshape(shape)
+            no_shuffles = np.empty((n_sizes, 0, n_tested, n_batches), self.counts.dtype)
+            curves[cluster] = MixingCurve(**parts, sampled=n_tested < n_cells, shuffled_counts=no_shuffles)
+        return curves
+
+
+@dataclass(frozen=True)
+class ClusterKbet:
+    mean_rate: float  # unweighted, over the tested clusters
+    results: dict[Any, KbetResult]  # by cluster; cells are numbered within the cluster
+    untested: dict[Any, str]  # by cluster: why not
+    clusters: tuple[Any, ...]
+    batches: tuple[Any, ...]
+    make_up: Integers  # cells; clusters x batches
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """One for each reason not to test, and each remark on a tested cluster, naming the clusters."""
+        named: dict[tuple[str, str], list[str]] = {}
+        for cluster, reason in self.untested.items():
+            named.setdefault(("Not tested", f"{reason}."), []).append(str(cluster))
+        for cluster, result in self.results.items():
+            for note in result.notes:
+                named.setdefault(("Tested", note[0].lower() + note[1:]), []).append(str(cluster))
+        return tuple(f"{state} ({', '.join(names)}): {text}" for (state, text), names in named.items())
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """A row a cluster; the rates are missing where it was not tested."""
+        rows = {name: (r.params.k, r.rejection_rate, r.expected_rate) for name, r in self.results.items()}
+        table = pd.DataFrame(
+            [rows.get(name, (np.nan,) * 3) for name in self.clusters],
+            pd.Index(self.clusters, name="cluster"),
+            ["k", "rejection_rate", "expected_rate"],
+        ).astype({"k": "Int64"})
+        table.insert(0, "n_cells", self.make_up.sum(axis=1))
+        table.insert(1, "n_batches", np.count_nonzero(self.make_up, axis=1))
+        return table.assign(untested=[self.untested.get(name, "") for name in self.clusters])
+
+
+def cluster_curves(
+    points: Floats,
+    codes: Integers,
+    clusters: Integers,
+    *,
+    k: int | None = None,
+    seed: int = 0,
+    progress: Progress = quiet,
+) -> ClusterCurves:
+    """Count each cluster's neighbourhoods among its own cells: at `k`, or over the cluster's own grid of sizes.
+
+    `clusters` numbers them from 0; a cell with -1 is in none.
+    """
+    from cellhood.analysis.batch.tally import mixing_curve  # loads numba, which reading a result must not
+
+    n_clusters, n_batches = int(clusters.max()) + 1, int(codes.max()) + 1
+    make_up, shapes = np.zeros((n_clusters, n_batches), np.int64), np.zeros((n_clusters, 3), np.int64)
+    curves = []
+    for cluster in range(n_clusters):
+        cells = np.flatnonzero(clusters == cluster)
+        done = make_up.sum() / len(codes)
+        make_up[cluster] = np.bincount(codes[cells], minlength=n_batches)
+        present, own_codes = np.unique(codes[cells], return_inverse=True)
+        if not (sizes := _sizes(len(cells), len(present), k)):
+            continue
+
+        def report(stage: str, part: float | None, done: float = done, n_cells: int = len(cells)) -> None:
+            progress("Counting batches in each cluster", done + (part or 0) * n_cells / len(codes))
+
+        curves.append(mixing_curve(points[cells], own_codes, sizes, seed=seed, progress=report))
+        shapes[cluster] = curves[-1].statistics.shape
+
+    def joined(name: str) -> Array:
+        return np.concatenate([getattr(curve, name).ravel() for curve in curves] or [np.empty(0)])
+
+    return ClusterCurves(make_up, shapes, **{name: joined(name) for name in _JOINED})
+
+
+def evaluate_clusters(
+    curves: ClusterCurves,
+    *,
+    k: int | None = None,
+    alpha: float = 0.05,
+    adapt: bool = True,
+    test_size: int | None = None,
+    n_repeats: int = N_REPEATS,
+    seed: int = 0,
+    cluster_names: Sequence[Any] | None = None,
+    batch_names: Sequence[Any] | None = None,
+) -> ClusterKbet:
+    """`evaluate` in each cluster; without `k`, each at its own automatic size. `test_size` is cut to the cluster."""
+    if test_size is not None:
+        require_whole("test_size", test_size, 1, np.iinfo(np.int32).max)
+    clusters = tuple(range(len(curves.make_up)) if cluster_names is None else cluster_names)
+    batches = tuple(range(curves.make_up.shape[1]) if batch_names is None else batch_names)
+    # Names past the last code belong to clusters or batches without cells.
+    make_up = np.zeros((len(clusters), len(batches)), np.int64)
+    make_up[: len(curves.make_up), : curves.make_up.shape[1]] = curves.make_up
+    counted, results, untested = curves.split(), {}, {}
+    for cluster, name in enumerate(clusters):
+        present, curve = np.flatnonzero(make_up[cluster]), counted.get(cluster)
+        if len(present) < 2:
+            untested[name] = "only one batch" if len(present) else "no cells"
+        elif curve is None or (k is not None and k > curve.sizes[-1]):
+            untested[name] = "too few cells" + ("" if k is None else f" for k = {k:,}")
+        else:
+            drawn = test_size and min(test_size, len(curve.tested))
+            result = evaluate(curve, k=k, alpha=alpha, adapt=adapt, test_size=drawn, n_repeats=n_repeats, seed=seed)
+            results[name] = replace(result, batches=tuple(batches[batch] for batch in present))
+    if not results:
+        reasons = " or ".join(dict.fromkeys(untested.values())) or "no cells"
+        raise InputError(f"No cluster can be tested, since each has {reasons}; use coarser clusters or a smaller k.")
+    mean_rate = math.fsum(result.rejection_rate for result in results.values()) / len(results)
+    return ClusterKbet(mean_rate, results, untested, clusters, batches, make_up)
+
+
+def _sizes(n_cells: int, n_batches: int, k: int | None) -> tuple[int, ...]:
+    """Empty for a cluster that cannot be tested."""
+    if n_batches < 2:
+        return ()
+    if k is not None:
+        return (k,) if k < n_cells else ()
+    try:
+        return size_grid(n_cells, n_batches)
+    except InputError:
+        return ()
