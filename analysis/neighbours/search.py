@@ -54,7 +54,9 @@ def approximate_neighbours(points: Floats, n_others: int, *, seed: int = 0) -> N
 
     # The descent walks along the neighbours found so far, and misses many when there are few.
     width = min(max(n_others + 1, 30), len(points))
-    indices, distances = NNDescent(points.astype(np.float32), n_neighbors=width, random_state=seed).neighbor_graph
+    # Its result changes with the number of threads, so it gets one on every machine.
+    descent = NNDescent(points.astype(np.float32), n_neighbors=width, random_state=seed, n_jobs=1)
+    indices, distances = descent.neighbor_graph
     # Among identical cells, a cell need not come first in its own list, or be in it at all.
     others = np.argsort(indices == np.arange(len(points))[:, None], axis=1, kind="stable")[:, :n_others]
     return Neighbours(
