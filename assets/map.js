@@ -63,21 +63,22 @@
     return map;
   }
 
-  /** Where the origin lies in a map, and the CSS pixels to a unit. Both axes have the same scale. */
+  /** Where the origin lies in a map, the CSS pixels to a unit, and a cell's radius. Both axes have the same scale. */
   function projection({ element: { clientWidth: width, clientHeight: height } }) {
     const fit = Math.min(width / cells.width, height / cells.height);
     const scale = fit * camera.zoom;
-    return { width, height, fit, scale, left: width / 2 - camera.x * scale, top: height / 2 + camera.y * scale };
+    const room = Math.sqrt((cells.width * cells.height) / cells.count) * fit;
+    const radius = Math.min(5, 0.27 * room * Math.sqrt(camera.zoom));
+    return { width, height, fit, scale, radius, left: width / 2 - camera.x * scale, top: height / 2 + camera.y * scale };
   }
 
   function redraw(map) {
-    const { width, height, fit, scale, left, top } = projection(map);
+    const { width, height, radius, scale, left, top } = projection(map);
     map.size = `${width} ${height}`;
     if (!width || !height || map.layer.codes.length !== cells.count) return;
     const ratio = devicePixelRatio;
     Object.assign(map.canvas, { width: Math.round(width * ratio), height: Math.round(height * ratio) });
     const { codes, isRamp } = map.layer;
-    const room = Math.sqrt((cells.width * cells.height) / cells.count) * fit;
     cellhood.paint.draw(map.canvas, {
       xy: cells.xy,
       order: style.highOnTop && isRamp ? cellhood.paint.highOnTop(cells.order, codes) : cells.order,
@@ -85,7 +86,7 @@
       table: cellhood.paint.palette(map.layer, darkTheme.matches ? "dark" : "light"),
       lit: style.lit,
       background: getComputedStyle(map.element).getPropertyValue("--panel").trim(),
-      radius: Math.max(0.5, Math.min(5, 0.27 * room * Math.sqrt(camera.zoom)) * ratio),
+      radius: Math.max(0.5, radius * ratio),
       left: left * ratio,
       top: top * ratio,
       scale: scale * ratio,
@@ -135,10 +136,10 @@
     map.aligned = [width, height, scale, left, top].join();
   }
 
-  /** A cell's place in a map, in CSS pixels. */
+  /** A cell's place and radius in a map, in CSS pixels. */
   function locate(name, cell) {
-    const { scale, left, top } = projection(maps.get(name));
-    return [left + cells.xy[2 * cell] * scale, top - cells.xy[2 * cell + 1] * scale];
+    const { scale, left, top, radius } = projection(maps.get(name));
+    return [left + cells.xy[2 * cell] * scale, top - cells.xy[2 * cell + 1] * scale, radius];
   }
 
   function hover(map, { clientX, clientY }) {

@@ -12,7 +12,7 @@ from cellhood.components.palettes import Colours
 from cellhood.components.scene import MISSING_CODE, Colouring, Layer, Plot, Scene
 from cellhood.components.wording import counted, percent
 
-_VERDICT_COLOURS = Colours(("#8fc3ea", palettes.WARNING), ("#3f74a3", "#f08a3c"))
+VERDICT_COLOURS = Colours(("#8fc3ea", palettes.WARNING), ("#3f74a3", "#f08a3c"))
 
 
 def scene(batches: Groups, result: KbetResult, pvalues: Floats, automatic: bool) -> Scene:
@@ -33,8 +33,8 @@ def scene(batches: Groups, result: KbetResult, pvalues: Floats, automatic: bool)
 def _verdicts(pvalues: Floats, alpha: float) -> Colouring:
     untested, rejected = np.isnan(pvalues), pvalues < alpha
     legend = [
-        entry(_VERDICT_COLOURS.css(1), f"rejected, p < {alpha:g} ({rejected.sum():,})"),
-        entry(_VERDICT_COLOURS.css(0), f"not rejected ({(pvalues >= alpha).sum():,})"),
+        entry(VERDICT_COLOURS.css(1), f"rejected, p < {alpha:g} ({rejected.sum():,})"),
+        entry(VERDICT_COLOURS.css(0), f"not rejected ({(pvalues >= alpha).sum():,})"),
         *missing_entry(int(untested.sum()), "not tested"),
     ]
 
@@ -44,7 +44,7 @@ def _verdicts(pvalues: Floats, alpha: float) -> Colouring:
         return f"{'rejected' if rejected[cell] else 'not rejected'}, p {pvalues[cell]:.2g}"
 
     codes = np.where(untested, MISSING_CODE, rejected).astype(np.uint8)
-    return Colouring(codes, _VERDICT_COLOURS, False, legend, describe)
+    return Colouring(codes, VERDICT_COLOURS, False, legend, describe)
 
 
 def _reading(column: str, result: KbetResult) -> str:

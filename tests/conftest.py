@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import cellhood as ch
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 
@@ -25,3 +27,16 @@ def shared(unavailable):
     if not (folder / "reference").is_dir():
         unavailable("needs the real data and reference values in ../shared")
     return folder
+
+
+@pytest.fixture(scope="session")
+def _simulated():
+    adata = ch.simulate(600, n_genes=500, seed=1)
+    ch.prepare(adata, umap=False)
+    return adata
+
+
+@pytest.fixture
+def simulated(_simulated):
+    """600 simulated cells with their PCs, to change at will."""
+    return _simulated.copy()

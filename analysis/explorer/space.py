@@ -160,11 +160,12 @@ class Space:
     def describe(self) -> list[str]:
         """Where the neighbours come from."""
         n_dimensions = self.points().shape[1]
+        found = f"{'Neighbours' if self.n_cells <= table.EXACT_LIMIT else 'Approximate neighbours'} are found in"
         if self._stored:
-            return [f"Neighbours are found in the first {n_dimensions} columns of the stored {self._stored}."]
+            return [f"{found} the first {n_dimensions} columns of the stored {self._stored}."]
         components = self._components()
         return [
-            f"Neighbours are found in {n_dimensions} PCs of {len(components.genes):,} variable genes, "
+            f"{found} {n_dimensions} PCs of {len(components.genes):,} variable genes, "
             f"computed on these {self.n_cells:,} cells.",
             *components.notes,
         ]

@@ -6,7 +6,7 @@ from pathlib import Path
 from cellhood.analysis.jobs.runner import Jobs
 from cellhood.analysis.jobs.worker import WorkerProcess
 
-SPACE, MAP, HIERARCHY = "space", "map", "hierarchy"
+LANES = SPACE, MAP, HIERARCHY = "space", "map", "hierarchy"
 
 
 def start_jobs(folder: Path) -> Jobs:

@@ -1,0 +1,28 @@
+import pandas as pd
+import pytest
+
+from cellhood import InputError
+from cellhood.analysis.genes import GeneIndex
+
+GENES = GeneIndex(pd.DataFrame(index=["CD44", "CD4", "Cd4", "GNLY", "CD40LG"]))
+
+
+def test_the_exact_spelling_beats_another_letter_case():
+    assert [GENES.find(text) for text in ("Cd4", "CD4", "cd4", " gnly ", "CD")] == [2, 1, 1, 3, None]
+
+
+def test_search_lists_the_gene_then_longer_names_then_near_spellings():
+    assert GENES.search("cd4") == [1, 0, 4]
+    assert GENES.search("GNYL") == [3]
+    assert GENES.search("zzzz") == GENES.search(" ") == []
+
+
+def test_an_unknown_gene_suggests_near_matches():
+    with pytest.raises(InputError, match="did you mean GNLY"):
+        GENES.require("GNLX")
+
+
+def test_every_gene_has_a_label_of_its_own_and_answers_to_its_id():
+    genes = GeneIndex(pd.DataFrame({"gene_symbol": ["A", "A", None]}, index=["id1", "id2", "id3"]))
+    assert genes.labels == ["A", "A (id2)", "id3"]
+    assert [genes.find(text) for text in (*genes.labels, "ID2")] == [0, 1, 2, 1]

@@ -1,0 +1,88 @@
+import os
+import shutil
+from contextlib import ExitStack, closing
+from threading import Thread
+from types import SimpleNamespace
+
+import pytest
+from dashboard import Dashboard
+from launching import launched
+from playwright.sync_api import sync_playwright
+from waiting import Gate
+from werkzeug.serving import make_server
+
+import cellhood as ch
+from cellhood.analysis.explorer import workers
+from cellhood.analysis.explorer.dataset import Dataset
+from cellhood.analysis.explorer.explorer import Explorer
+from cellhood.analysis.jobs.runner import Jobs
+from cellhood.app import create_app
+
+
+@pytest.fixture(scope="session")
+def chromium(unavailable):
+    names = [os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome"]
+    path = next(filter(None, map(shutil.which, names)), None)
+    if path is None:
+        unavailable("needs Chromium on the PATH, or its path in CHROMIUM")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu", "--disable-quic"])
+
+
+@pytest.fixture
+def visit(chromium, serve):
+    """Opens pages, and fails the test on any console error or request to another host. They close before `serve`."""
+    faults, contexts = [], []
+
+    def open_page(address, size=(1440, 900), tolerate=None, **options):
+        contexts.append(chromium.new_context(viewport={"width": size[0], "height": size[1]}, **options))
+        page = contexts[-1].new_page()
+
+        def on_console(message):
+            if message.type == "error" and not (tolerate and any(part in message.text for part in tolerate)):
+                faults.append(message.text)
+
+        page.on("console", on_console)
+        page.on("pageerror", lambda error: faults.append(str(error)))
+        page.on("request", lambda request: request.url.startswith((address, "data:")) or faults.append(request.url))
+        return Dashboard(page, address)
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert faults == []
+
+
+@pytest.fixture(scope="session")
+def ifnb(shared):
+    """The real file as the library sees it, to compare the page with."""
+    adata = ch.read(shared / "data" / "ifnb_2800.h5ad")
+    ch.prepare(adata, umap=False)
+    return adata
+
+
+@pytest.fixture(scope="session")
+def ifnb_address(shared, chromium, tmp_path_factory):
+    with launched(shared / "data" / "ifnb_2800.h5ad", cache=tmp_path_factory.mktemp("cache")) as (_, address):
+        yield address
+
+
+@pytest.fixture
+def real(visit, ifnb_address):
+    return visit(ifnb_address)
+
+
+@pytest.fixture
+def serve(chromium, tmp_path):
+    """Serves an AnnData from this process, with a gate in front of each lane of jobs."""
+
+    def start(adata):
+        gates = {lane: Gate() for lane in workers.LANES}
+        jobs = stack.enter_context(closing(Jobs(tmp_path, {lane: gate.executor for lane, gate in gates.items()})))
+        server = make_server("127.0.0.1", 0, create_app(Explorer(Dataset(adata, "test"), jobs)).server, threaded=True)
+        Thread(target=server.serve_forever, daemon=True).start()
+        stack.callback(server.shutdown)
+        return SimpleNamespace(address=f"http://127.0.0.1:{server.port}/", **{n: g.opened for n, g in gates.items()})
+
+    with ExitStack() as stack:
+        yield start

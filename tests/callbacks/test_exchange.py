@@ -1,0 +1,124 @@
+import base64
+
+import numpy as np
+import pytest
+from waiting import Gate
+
+import cellhood as ch
+from cellhood.analysis.neighbours import table
+from cellhood.callbacks import picture
+from cellhood.callbacks.hover import Hover, tooltip
+
+VIEWS = ("smooth", "residuals", "batch", "hierarchy")
+
+
+def codes(page, slot):
+    return np.frombuffer(base64.b64decode(page.parts[f"@map-{slot}"]["codes"]), np.uint8)
+
+
+def test_a_gene_switch_sends_new_colours_and_no_coordinates(page_of, simulated):
+    page = page_of(simulated).show("map=pcs").show("map=pcs&gene=GNLY")
+    assert "@map-1" in page.sent
+    assert "@cells" not in page.sent
+    highest = ch.smooth(simulated, "GNLY", method="raw").max()
+    np.testing.assert_array_equal(codes(page, 1), np.rint(ch.smooth(simulated, "GNLY") / highest * 254))
+    assert page.show("map=pcs&gene=GNLY").sent == []
+
+
+@pytest.mark.parametrize("view", VIEWS)
+def test_a_restart_shows_each_view_from_the_cache(page_of, simulated, view):
+    del simulated.obsm["X_pca"]
+    before = page_of(simulated).show(f"view={view}")
+    shut = Gate()
+    shut.opened.clear()
+    after = page_of(simulated, shut.executor)
+    assert after.ask(f"view={view}")["pollAfter"] is None
+    assert after.text("sentence") == before.text("sentence") != ""
+
+
+def test_changed_counts_are_never_answered_from_the_cache(page_of, simulated):
+    del simulated.obsm["X_pca"]
+    page_of(simulated).show("map=pcs")
+    simulated.X.data[0] += 1
+    assert page_of(simulated).ask("map=pcs")["waiting"]
+
+
+def test_a_large_data_set_widens_its_approximate_search_on_demand(page_of, simulated, monkeypatch):
+    monkeypatch.setattr(table, "EXACT_LIMIT", 100)
+    page = page_of(simulated).show("map=pcs")
+    assert "approximate" in page.text("notes").lower()
+    assert not page.ask("map=pcs&k=60")["waiting"]
+    assert page.ask("map=pcs&k=90")["waiting"]
+    assert "89 nearest" in page.show("map=pcs&k=90").text("sentence")
+
+
+def test_k_beyond_the_cells_at_hand_is_lowered_and_says_so(page_of, simulated):
+    n_cells = (simulated.obs["cell_type"] == "NK").sum()
+    page = page_of(simulated).show("cells=cell_type%3DNK&k=100")
+    assert f"each has only {n_cells - 1} neighbours" in page.text("notes")
+
+
+@pytest.mark.parametrize("view", ["smooth", "residuals"])
+def test_a_gene_without_counts_says_so(page_of, simulated, view):
+    simulated.X.data[simulated.X.indices == 0] = 0
+    page = page_of(simulated).show(f"view={view}&map=pcs&gene={simulated.var_names[0]}")
+    assert "has no counts in these cells" in page.text("sentence")
+    assert (codes(page, 0) < 255).all()
+
+
+def test_without_counts_only_the_views_that_need_none_work(page_of, simulated):
+    simulated.X, simulated.uns["cellhood"]["counts"] = simulated.X * 0.3, ""
+    page = page_of(simulated).show("map=pcs")
+    assert "no raw counts" in page.text("problem")
+    assert page.text("map-0-title") == "cell_type"
+    assert "kBET rejects" in page.show("map=pcs&view=batch").text("sentence")
+
+
+def test_cells_that_a_stored_map_lacks_are_counted(page_of, simulated):
+    simulated.obsm["X_umap"] = np.where(np.arange(600)[:, None] < 4, np.nan, simulated.obsm["X_pca"][:, :2])
+    assert "no place for 4 cells" in page_of(simulated).show("").text("notes")
+
+
+def test_no_batch_column_is_one_sentence(page_of, simulated):
+    simulated.obs = simulated.obs[["cell_type"]]
+    assert "choose a batch column" in page_of(simulated).show("map=pcs&view=batch").text("problem")
+
+
+def test_a_k_between_the_slider_steps_is_computed_exactly(page_of, simulated):
+    rejected = ch.kbet(simulated, "batch", k=37).pvalues < 0.05
+    np.testing.assert_array_equal(codes(page_of(simulated).show("map=pcs&view=batch&batch_k=37"), 1), rejected)
+
+
+def test_a_bug_in_a_view_is_a_sentence_not_a_stale_picture(page_of, simulated, monkeypatch):
+    page = page_of(simulated).show("map=pcs")
+    monkeypatch.setitem(picture.VIEWS, "batch", None)
+    assert "unexpected" in page.show("map=pcs&view=batch").text("problem")
+    assert page.parts["map-0"]["hidden"]
+
+
+def test_the_tooltip_names_the_cell_of_the_subset(page_of, simulated):
+    address = "map=pcs&cells=condition%3Dstimulated"
+    name = simulated.obs_names[simulated.obs["condition"] == "stimulated"][5]
+    assert tooltip(page_of(simulated).show(address).explorer, Hover(address=address, cell=5)).split("\n")[0] == name
+
+
+@pytest.mark.parametrize(
+    "file",
+    [
+        "data/worm_embryo.h5ad",
+        "data/mixology_2_protocols.h5ad",
+        "data/pancreas_baron_328.h5ad",
+        "formats/h5ad/anndataR_example.h5ad",
+        "formats/h5ad/anndata_v0.5.0_pbmc68k.h5ad",
+        "formats/h5ad/cellxgene_nan.h5ad",
+    ],
+)
+def test_other_real_files_give_a_result_or_a_reason_in_every_view(page_of, shared, file):
+    page = page_of(ch.read(shared / file))
+    for view in VIEWS:
+        page.show(f"view={view}")
+        assert bool(page.text("sentence")) != bool(page.text("problem"))
+        assert "unexpected" not in page.text("problem")
+        assert page.parts["job"]["hidden"]
+        assert page.parts["map-job"]["hidden"]
+    assert "group" in page.text("sentence")

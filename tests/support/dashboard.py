@@ -1,0 +1,117 @@
+"""Driving the page as a user does, and reading what it has drawn."""
+
+from urllib.parse import parse_qs, urlsplit
+
+import numpy as np
+from plotly.colors import hex_to_rgb
+from scipy.spatial import KDTree
+
+from cellhood.components import palettes
+
+PATIENCE_MS = 420_000  # a new machine first compiles UMAP
+_SETTLED = "() => document.body.dataset.arrangement && !document.body.matches('.asking, .waiting')"
+_PIXELS = """([name, count]) => {
+    const canvas = document.querySelector(`#${name} canvas`);
+    const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+    return Array.from({ length: count }, (_, cell) => {
+        const [x, y, radius] = cellhood.maps.locate(name, cell);
+        const at = (Math.floor(y) * canvas.width + Math.floor(x)) * 4;
+        return [x, y, radius, data[at] ?? -1, data[at + 1] ?? -1, data[at + 2] ?? -1];
+    });
+}"""
+
+
+class Drawn:
+    """Each cell's place on one map, and the colour of the pixel there."""
+
+    def __init__(self, rows):
+        self.places, self.colours = rows[:, :2], rows[:, 3:]
+        self.alone = KDTree(self.places).query(self.places, 2)[0][:, 1] > rows[:, 2] + 2  # no cell covers its middle
+
+    def nearest(self, colours):
+        """For each cell, the position of the closest of these colours."""
+        return KDTree(np.array([hex_to_rgb(c) if isinstance(c, str) else c for c in colours])).query(self.colours)[1]
+
+    def values(self, low, high, ramp=palettes.SEQUENTIAL.light):
+        stops = np.array([hex_to_rgb(colour) for colour in ramp])
+        along = np.linspace(0, len(stops) - 1, 1001)
+        fine = np.column_stack([np.interp(along, np.arange(len(stops)), channel) for channel in stops.T])
+        return low + self.nearest(fine) / 1000 * (high - low)
+
+    def assert_shows(self, expected, low, high, **options):
+        """Cells that stand alone have their own colour; the others lie under neighbours of similar value."""
+        seen, expected = self.values(low, high, **options), np.clip(np.asarray(expected), low, high)
+        assert self.alone.sum() >= 10
+        np.testing.assert_allclose(seen[self.alone], expected[self.alone], atol=0.012 * (high - low))
+        assert np.ptp(expected[self.alone]) > 0.1 * (high - low)
+
+
+class Dashboard:
+    def __init__(self, page, address):
+        self.page, self.address = page, address
+        page.set_default_timeout(60_000)
+
+    def open(self, query="", wait=True):
+        self.page.goto(f"{self.address}?{query}")
+        return self.settle() if wait else self
+
+    def settle(self, with_map=True):
+        self.page.wait_for_timeout(30)  # Dash hands an edit over on a later tick
+        self.page.wait_for_function(_SETTLED, timeout=PATIENCE_MS)
+        if with_map:
+            self.page.locator("#map-job").wait_for(state="hidden", timeout=PATIENCE_MS)
+        self.page.evaluate("() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+        return self
+
+    def view(self, name, **options):
+        self.page.click(f"#tab-{name}")
+        return self.settle(**options)
+
+    def search(self, text):
+        self.page.keyboard.press("/")
+        self.page.keyboard.type(text)
+        self.page.keyboard.press("Enter")
+        return self.settle()
+
+    def choose(self, field, label, wait=True):
+        self.page.click(f"#control-{field}")
+        self.page.locator(".dash-dropdown-content").get_by_text(label, exact=True).click()
+        self.page.keyboard.press("Escape")
+        return self.settle() if wait else self
+
+    def type_into(self, field, value):
+        box = self.page.locator(f"#control-{field} input[type=number]")
+        box.fill(str(value))
+        box.press("Enter")
+        box.blur()
+        return self.settle()
+
+    def grab(self, field, handle=0):
+        self.page.locator(f"#control-{field} [role=slider]").nth(handle).hover()
+        self.page.mouse.down()
+
+    def drag_to(self, field, share):
+        track = self.page.locator(f"#control-{field} .dash-slider-track").bounding_box()
+        self.page.mouse.move(track["x"] + share * track["width"], track["y"] + track["height"] / 2, steps=4)
+        return self.settle()
+
+    def text(self, selector):
+        return self.page.locator(selector).inner_text()
+
+    def state(self):
+        self.page.wait_for_timeout(250)  # the address follows a moment after the picture
+        return {name: values[0] for name, values in parse_qs(urlsplit(self.page.url).query).items()}
+
+    def drawn(self, slot, n_cells):
+        return Drawn(np.array(self.page.evaluate(_PIXELS, [f"map-{slot}", n_cells])))
+
+    def point_at(self, slot, place):
+        box = self.page.locator(f"#map-{slot} canvas").bounding_box()
+        self.page.mouse.move(box["x"] + place[0] - 1, box["y"] + place[1])
+        self.page.mouse.move(box["x"] + place[0], box["y"] + place[1])
+
+    def traces(self, slot):
+        """The data of a plot as plotly has drawn it."""
+        self.page.locator(f"#plot-{slot} .trace").first.wait_for(state="attached")
+        self.page.wait_for_timeout(100)
+        return self.page.evaluate(f"document.querySelector('#plot-{slot} .js-plotly-plot').data")
