@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from cellhood.analysis.arrays import Floats, Integers, Mask
 from cellhood.analysis.batch import multinomial
@@ -204,12 +205,13 @@ def scatter(values: Floats, cells: Integers, n_cells: int) -> Floats:
 
 
 def _rejections(statistics: Floats, critical: float) -> Integers:
-    # count_nonzero is several times faster without an axis.
-    return np.array([np.count_nonzero(part > critical) for part in statistics])
+    # Counting packed bits is several times faster than count_nonzero along an axis.
+    rejected = np.packbits((statistics > critical).reshape(len(statistics), -1), axis=1)
+    return np.bitwise_count(rejected).sum(axis=1, dtype=np.int64)
 
 
 def _pvalue(counts: Integers | Floats, shares: Floats) -> float:
-    return float(upper_tail(chi_square(counts[None], shares), len(shares))[0])
+    return float(special.chdtrc(len(shares) - 1, chi_square(counts, shares)))
 
 
 def _rates(rejected: Mask, shuffled: Mask, params: KbetParams) -> Rates:

@@ -50,9 +50,10 @@ def draw_rates(
 ) -> Rates:
     """Draw cells without replacement. Only a cell's outcomes matter, so it draws from their tallies."""
     n_shuffles = len(rejected_shuffled)
-    kinds = np.bincount(2 * rejected_shuffled.sum(axis=0) + rejected, minlength=2 * (n_shuffles + 1))
+    tallies = np.bincount(2 * rejected_shuffled.sum(axis=0) + rejected)
+    kinds = tallies[tallies > 0]
     drawn = np.random.default_rng(seed).multivariate_hypergeometric(kinds, test_size, size=n_repeats)
-    times_shuffled, times_real = np.divmod(np.arange(len(kinds)), 2)
+    times_shuffled, times_real = np.divmod(np.flatnonzero(tallies), 2)
     observed, expected = drawn @ times_real / test_size, drawn @ times_shuffled / (n_shuffles * test_size)
     return Rates(
         rejection_rate=int(kinds @ times_real) / rejected.size,

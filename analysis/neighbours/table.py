@@ -11,7 +11,7 @@ from cellhood.analysis.errors import InputError
 
 N_PCS = 30
 # Up to this many cells the search is exact; docs/performance.md has the measurement behind it.
-EXACT_LIMIT = 50_000
+EXACT_LIMIT = 150_000
 
 
 @dataclass(frozen=True)
