@@ -2,11 +2,12 @@
 
 A pair is one integer: the bits of its squared distance, the lowest of them replaced by the point's row number.
 numpy sorts integers several times faster than it sorts indices, and ties come out in row order. Distances that
-agree to about ten digits therefore count as tied. Both classes give a pair the same bits.
+agree to about ten digits therefore count as tied. All classes give a pair the same bits.
 """
 
 import math
 from collections.abc import Iterator
+from threading import Lock
 
 import numpy as np
 import scipy.linalg  # noqa: F401  numba multiplies with scipy's BLAS, whose threads can be limited only once loaded
@@ -64,6 +65,9 @@ class ScreenedPairs:
         self._rank = min(n_nearest, len(self._points) // self._group - 1)
         self._centre = points.mean(axis=0)
         self._scale = max(np.abs(rows - self._centre).max(initial=0) for rows in (points, queries)) or 1.0
+        # In any order of summing, a rough squared distance is off by less than e (|q| + |p|)^2, and with
+        # |p| <= |q| + d that is at most 8 e |q|^2 + 2 e d^2. `_rows` adds a constant for underflow.
+        self._error = (points.shape[1] + 8) * float(np.finfo(np.float32).eps)
         scaled, norms = self._scaled(points)
         columns = np.zeros((len(self._points), points.shape[1] + 2), np.float32)
         columns[: len(points)] = np.column_stack([-2 * scaled, norms, np.ones(len(points))])
@@ -90,19 +94,61 @@ class ScreenedPairs:
         scaled = (rows - self._centre) / self._scale
         return scaled, np.einsum("ij,ij->i", scaled, scaled)
 
-    def _near_groups(self, asking: Floats) -> Mask:
+    def _rows(self, asking: Floats) -> tuple[Floats, Floats]:
+        """The queries' side of the product, and the part of its error that does not grow with the distance."""
         scaled, norms = self._scaled(asking)
-        rows = np.column_stack([scaled, np.ones(len(asking)), norms]).astype(np.float32)
+        return np.column_stack([scaled, np.ones(len(asking)), norms]).astype(
+            np.float32
+        ), 8 * self._error * norms + 1e-30
+
+    def _rough_limits(self, scaled_squared: Floats, slack: Floats) -> Floats:
+        """The most that the product can give for these true squared distances."""
+        return (scaled_squared * (1 + 2 * self._error) + slack).astype(np.float32)
+
+    def _near_groups(self, asking: Floats) -> Mask:
+        rows, slack = self._rows(asking)
         by_tile = np.full((len(rows), len(self._tiles), _GROUPS_IN_TILE), np.inf, np.float32)
         rough = np.empty((len(rows), self._group, _GROUPS_IN_TILE), np.float32)
         _group_minima(rows, self._tiles, rough.reshape(len(rows), -1), rough, by_tile)
         least = by_tile.reshape(len(rows), -1)
-        # In any order of summing, a rough squared distance is off by less than e (|q| + |p|)^2, and with
-        # |p| <= |q| + d that is at most 8 e |q|^2 + 2 e d^2. The constant covers underflow.
-        error = (asking.shape[1] + 8) * float(np.finfo(np.float32).eps)
-        slack = 8 * error * norms + 1e-30
-        farthest = (np.partition(least, self._rank, axis=1)[:, self._rank] + slack) / max(1 - 2 * error, 1e-9)
-        return least <= (farthest * (1 + 2 * error) + slack).astype(np.float32)[:, None]
+        ranked = np.partition(least, self._rank, axis=1)[:, self._rank]
+        return least <= self._rough_limits((ranked + slack) / max(1 - 2 * self._error, 1e-9), slack)[:, None]
+
+
+class PairsInReach(ScreenedPairs):
+    """Each point's pairs with all others within its own reach, comparing two points once instead of twice.
+
+    Points are ordered by falling reach, so a later point's reach is covered by the earlier one's.
+    """
+
+    def __init__(self, points: Floats, squared_reach: Floats, capacity: int) -> None:
+        self._order = np.argsort(-squared_reach)
+        super().__init__(points[self._order], points, n_nearest=1)  # for large groups; nothing is ranked here
+        self._bits = row_bits(len(points))
+        # With the row bits set, so that pairs that count as tied are in or out together.
+        self._limits = squared_reach[self._order].view(np.int64) | self._bits
+        self._adding = Lock()
+        self.pairs = np.full((len(points), capacity), NO_PAIR)
+        self.counts = np.zeros(len(points), np.int64)  # above the capacity where pairs were lost
+
+    def add(self, block: slice) -> None:
+        """Compare a block of the ordered points with all later ones."""
+        rows, slack = self._rows(self._points[block])
+        reach = self._rough_limits(self._limits[block].view(np.float64) / self._scale / self._scale, slack)
+        rough = np.empty((len(rows), self._group, _GROUPS_IN_TILE), np.float32)
+        hits = np.empty((2 * rough.size, 2), np.int64)
+        tile = block.start // self._tiles.shape[2]
+        while tile < len(self._tiles):
+            tile, n_hits = _rough_hits(rows, reach, self._tiles, tile, rough.reshape(len(rows), -1), rough, hits)
+            first, second = hits[:n_hits, 0] + block.start, hits[:n_hits, 1]
+            kept = (first < second) & (second < self._n_points)
+            first, second, squared = first[kept], second[kept], np.empty(np.count_nonzero(kept))
+            _measure_pairs(self._points, first, second, squared)
+            distances = squared.view(np.int64) & ~self._bits
+            for own, other in ((first, second), (second, first)):
+                near = distances <= self._limits[own]
+                with self._adding:
+                    _append(self._order[own[near]], distances[near] | self._order[other[near]], self.pairs, self.counts)
 
 
 @kernel
@@ -119,6 +165,43 @@ def _group_minima(rows: Floats, tiles: Floats, product: Floats, rough: Floats, l
                     a, c = a if a < b else b, c if c < d else d
                     a, b = a if a < c else c, least[row, tile, group]
                     least[row, tile, group] = a if a < b else b
+
+
+@kernel
+def _rough_hits(
+    rows: Floats, reach: Floats, tiles: Floats, tile: int, product: Floats, rough: Floats, hits: Integers
+) -> tuple[int, int]:
+    """List (row, point) within reach, from `tile` on while `hits` has room; return the next tile and their number."""
+    n_hits, n_members, n_groups = 0, rough.shape[1], rough.shape[2]
+    while tile < len(tiles) and n_hits + rough.size <= len(hits):
+        least = np.full((len(rows), 1, n_groups), np.inf, np.float32)
+        _group_minima(rows, tiles[tile : tile + 1], product, rough, least)
+        for row in range(len(rows)):
+            for group in range(n_groups):
+                if least[row, 0, group] <= reach[row]:
+                    for member in range(n_members):
+                        hits[n_hits, 0], hits[n_hits, 1] = row, (tile * n_groups + group) * n_members + member
+                        n_hits += rough[row, member, group] <= reach[row]
+        tile += 1
+    return tile, n_hits
+
+
+@kernel
+def _measure_pairs(points: Floats, first: Integers, second: Integers, squared: Floats) -> None:
+    for pair in range(len(first)):
+        total = 0.0
+        for dimension in range(points.shape[1]):
+            total += (points[first[pair], dimension] - points[second[pair], dimension]) ** 2
+        squared[pair] = total
+
+
+@kernel
+def _append(rows: Integers, values: Integers, table: Integers, counts: Integers) -> None:
+    for entry in range(len(rows)):
+        row = rows[entry]
+        if counts[row] < table.shape[1]:
+            table[row, counts[row]] = values[entry]
+        counts[row] += 1
 
 
 @kernel

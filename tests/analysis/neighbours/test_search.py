@@ -68,6 +68,23 @@ def test_any_shape(n_cells, n_dimensions, part, seed):
     assert_brute_force(find_neighbours(points, 1 + int(part * (n_cells - 2))), points)
 
 
+@pytest.mark.parametrize("name", SPACES)
+@pytest.mark.parametrize("n_others", [1, 20, 100])
+def test_comparing_each_pair_once_is_brute_force_too(name, n_others, monkeypatch):
+    monkeypatch.setattr(exact, "_LEAST_HALVED", 300)
+    assert_brute_force(find_neighbours(SPACES[name], n_others), SPACES[name])
+
+
+def test_comparing_each_pair_once_leaves_few_cells_to_search_again(monkeypatch):
+    points, searched, done, usual_way = clustered(4000), [], [], exact._search
+    usual = find_neighbours(points, 30)
+    monkeypatch.setattr(exact, "_LEAST_HALVED", 300)
+    monkeypatch.setattr(exact, "_search", lambda *given: (searched.append(len(given[2])), usual_way(*given)))
+    np.testing.assert_equal(vars(find_neighbours(points, 30, progress=lambda _, part: done.append(part))), vars(usual))
+    assert 0 < searched[-1] < 100
+    assert done == sorted(done)
+
+
 def test_many_ties_are_measured_in_parts(monkeypatch):
     monkeypatch.setattr(pairs, "_PAIRS_IN_BLOCK", 2000)
     assert_brute_force(find_neighbours(SPACES["identical"], 5), SPACES["identical"])
@@ -98,8 +115,10 @@ def test_approximate_search_finds_nearly_all_and_never_the_cell_itself():
     np.testing.assert_allclose(found.distances, np.linalg.norm(points[found.indices] - points[:, None], axis=2), 1e-5)
 
 
-@pytest.mark.parametrize("way", ["screened", "all pairs", "approximate"])
+@pytest.mark.parametrize("way", ["screened", "all pairs", "halved", "approximate"])
 def test_threads_do_not_change_the_result(way, request, monkeypatch):
+    if way == "halved":
+        monkeypatch.setattr(exact, "_LEAST_HALVED", 300)
     if way == "approximate":
         request.getfixturevalue(way)
     points, results, before = np.random.default_rng(0).normal(size=(3000, 30)), [], numba.get_num_threads()
