@@ -11,7 +11,7 @@ from cellhood.analysis.errors import InputError
 
 N_PCS = 30
 # Up to this many cells the search is exact; docs/performance.md has the measurement behind it.
-EXACT_LIMIT = 150_000
+EXACT_LIMIT = 200_000
 
 
 @dataclass(frozen=True)
@@ -32,11 +32,21 @@ class Neighbours:
         return np.column_stack([cells, self.indices]), np.column_stack([np.zeros(len(cells)), self.distances])
 
     def matrix(self, weights: Floats | None = None) -> sparse.csr_array:
-        """Cells x cells, with each row's weights (1 by default) at its neighbours."""
-        n_cells, width = self.indices.shape
-        values = np.ones(n_cells * width) if weights is None else weights.ravel()
-        # A copy, since scipy may sort a matrix's indices in place.
-        return sparse.csr_array((values, self.indices.flatten(), np.arange(n_cells + 1) * width), (n_cells, n_cells))
+        return neighbour_matrix(self.indices, weights)
+
+
+def neighbour_matrix(indices: Integers, weights: Floats | None = None) -> sparse.csr_array:
+    """Cells x cells, with each row's weights (1 by default) at its neighbours."""
+    n_cells, width = indices.shape
+    values = np.ones(indices.size) if weights is None else weights.ravel()
+    rows = np.arange(n_cells + 1, dtype=sparse.get_index_dtype(maxval=indices.size)) * width
+    # A copy, since scipy may sort a matrix's indices in place.
+    return sparse.csr_array((values, indices.flatten(), rows), (n_cells, n_cells))
+
+
+def unit_length(points: Floats) -> Floats:
+    lengths = np.linalg.norm(points, axis=1, keepdims=True)
+    return points / np.where(lengths > 0, lengths, 1)
 
 
 def as_points(data: Any) -> Floats:
