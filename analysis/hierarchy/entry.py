@@ -1,37 +1,120 @@
-"""The nested block model of an AnnData or a graph."""
+"""The nested block model of an AnnData: each function picks arrays, calls one array function and stores the result."""
 
+import warnings
 from dataclasses import replace
 from typing import Any
 
+import pandas as pd
 from anndata import AnnData
 
-from cellhood.analysis.errors import require_whole
+from cellhood.analysis.counts import as_counts, cell_totals
+from cellhood.analysis.errors import DataWarning, require_one_of
+from cellhood.analysis.hierarchy import records
+from cellhood.analysis.hierarchy.affinity import graph_affinity
 from cellhood.analysis.hierarchy.fit import fit_graph
+from cellhood.analysis.hierarchy.inputs import cell_graph, column_codes, fitted_graph, hierarchy_codes, stored_params
+from cellhood.analysis.hierarchy.markers import weighted_markers
+from cellhood.analysis.hierarchy.membership import Membership
+from cellhood.analysis.hierarchy.posterior import Posterior
 from cellhood.analysis.hierarchy.result import HierarchyFit
+from cellhood.analysis.hierarchy.sampling import sample_posterior
+from cellhood.analysis.hierarchy.stored import KEY, level_columns
 from cellhood.analysis.hierarchy.tree import GRAPH_K
-from cellhood.analysis.neighbours.search import remembered_neighbours
 from cellhood.analysis.neighbours.table import N_PCS
-from cellhood.analysis.preprocessing.entry import coordinates
+from cellhood.analysis.progress import Progress, quiet
 
 
 def fit_hierarchy(
     graph: Any,
     *,
     degree_corrected: bool = True,
+    n_starts: int = 1,
     k: int = GRAPH_K,
     use_rep: str | None = None,
     n_pcs: int = N_PCS,
+    key_added: str | None = KEY,
     seed: int = 0,
+    progress: Progress = quiet,
 ) -> HierarchyFit:
     """Nested groups of cells, chosen to minimise the description length of the cell graph.
 
     `graph` is a sparse adjacency matrix, or an AnnData, in which two cells are joined when either is among the
-    other's k - 1 nearest. The model chooses the number of groups and of levels.
+    other's k - 1 nearest. The model chooses the number of groups and of levels; the best of `n_starts` is kept.
+    An AnnData gains `obs["nsbm_level_L"]`, `uns["schist"]["nsbm"]` and `obsp["nsbm_graph"]`, with `key_added` in
+    place of "nsbm"; None leaves it as it is.
     """
+    options: dict[str, Any] = {"degree_corrected": degree_corrected, "n_starts": n_starts, "seed": seed}
     if not isinstance(graph, AnnData):
-        return fit_graph(graph, degree_corrected=degree_corrected, seed=seed)
-    require_whole("k", k, 2, 10_000)
-    placed, points = coordinates(graph, use_rep, n_pcs)
-    adjacency = remembered_neighbours(points, k - 1, seed=seed).matrix()
-    fit = fit_graph(adjacency, degree_corrected=degree_corrected, seed=seed)
+        return fit_graph(graph, **options, progress=progress)
+    placed, adjacency = cell_graph(graph, k=k, use_rep=use_rep, n_pcs=n_pcs, seed=seed)
+    fit = fit_graph(adjacency, **options, progress=progress)
+    if key_added is not None:
+        params = {"deg_corr": fit.degree_corrected, "n_init": n_starts, "random_seed": seed}
+        params |= {"n_neighbors": k, "n_pcs": n_pcs}
+        records.write_hierarchy(
+            graph, key_added, placed, adjacency, fit.labels, params | {"use_rep": use_rep or "X_pca"}
+        )
     return replace(fit, levels=fit.levels.set_axis(graph.obs_names[placed]))
+
+
+def sample_hierarchy(
+    adata: AnnData,
+    *,
+    key: str = KEY,
+    n_chains: int = 2,
+    n_rounds: int | None = None,
+    seed: int = 0,
+    progress: Progress = quiet,
+) -> Posterior:
+    """Sample the posterior from a stored hierarchy on, and replace that hierarchy by the consensus, as schist does.
+
+    Adds the cell marginals as `obsm["CM_nsbm_level_L"]`, and `group_marginals` and `sampling` to
+    `uns["schist"]["nsbm"]`. It warns if the chains have not converged.
+    """
+    placed, labels = hierarchy_codes(adata, key)
+    graph, params = fitted_graph(adata, key, placed), stored_params(adata, key)
+    posterior = sample_posterior(
+        graph,
+        labels,
+        degree_corrected=params["deg_corr"],
+        n_chains=n_chains,
+        n_rounds=n_rounds,
+        seed=seed,
+        progress=progress,
+    )
+    records.write_hierarchy(adata, key, placed, graph, posterior.consensus, params | {"collect_marginals": True})
+    records.write_posterior(adata, key, placed, posterior)
+    if not posterior.converged:
+        warnings.warn(posterior.verdict, DataWarning, stacklevel=2)
+    return posterior
+
+
+def cell_affinity(adata: AnnData, *, group_by: str | None = None, key: str = KEY) -> Membership:
+    """Each cell's probability of each group, given all other cells' groups, for a stored hierarchy or any column.
+
+    Writes `obsm["CA_<column>"]`, with a column for each category in order, for every level or for `group_by`. A
+    hierarchy also gets `obs["cell_stability"]`. The result covers the cells that have labels.
+    """
+    columns = list(level_columns(adata.obs, key).values()) if group_by is None else [group_by]
+    placed, labels = hierarchy_codes(adata, key) if group_by is None else column_codes(adata.obs, columns)
+    affinity = graph_affinity(fitted_graph(adata, key, placed), labels)
+    records.write_membership(adata, [f"CA_{column}" for column in columns], placed, affinity)
+    if group_by is None:
+        adata.obs[records.STABILITY] = records.for_all_cells(affinity.stability(), placed)
+    return affinity
+
+
+def affinity_markers(adata: AnnData, group_by: str, group: Any, *, key: str = KEY) -> pd.DataFrame:
+    """Welch's t of each gene for one group of a column, with cells weighted by their affinity for it; highest first."""
+    require_one_of("column", group_by, list(adata.obs))
+    names = [str(name) for name in pd.Categorical(adata.obs[group_by]).remove_unused_categories().categories]
+    require_one_of("group", str(group), names)
+    levels = list(level_columns(adata.obs, key).values())
+    # A level's affinities are sums of those of the finest one.
+    columns = levels[: levels.index(group_by) + 1] if group_by in levels else [group_by]
+    placed, labels = column_codes(adata.obs, columns)
+    affinity = graph_affinity(fitted_graph(adata, key, placed), labels)
+    counts = as_counts(adata.X)[placed]
+    weights = affinity.of_group(len(columns) - 1, names.index(str(group)))
+    markers = weighted_markers(counts, cell_totals(counts), weights).set_axis(adata.var_names)
+    return markers.sort_values("t", ascending=False, kind="stable")

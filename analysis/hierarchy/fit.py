@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from cellhood.analysis.errors import InputError
+from cellhood.analysis.errors import require_whole
 from cellhood.analysis.hierarchy.graphs import group_graph, simple_graph
 from cellhood.analysis.hierarchy.kernels import GREEDY
 from cellhood.analysis.hierarchy.layout import CELL_LEVEL
-from cellhood.analysis.hierarchy.length import Model, upper_length
+from cellhood.analysis.hierarchy.length import Model, upper_lengths
 from cellhood.analysis.hierarchy.nesting import Parents, count_groups, table_from_parents, without_level
 from cellhood.analysis.hierarchy.result import HierarchyFit
+from cellhood.analysis.hierarchy.runs import random_streams, side_by_side
 from cellhood.analysis.hierarchy.search import Search
 from cellhood.analysis.hierarchy.start import rough_levels
 from cellhood.analysis.progress import Progress, quiet
@@ -20,30 +21,45 @@ from cellhood.analysis.progress import Progress, quiet
 # In a round, the levels take turns from the cells upwards, and each turn is several sweeps.
 _TURNS = 2
 _SWEEPS = 5
+_PREPARING = "Preparing the cell graph"
+_FORMING = "Finding groups of cells"
+_REFINING = "Refining the groups"
 
 
-def fit_graph(graph: Any, *, degree_corrected: bool = True, seed: int = 0, progress: Progress = quiet) -> HierarchyFit:
+def fit_graph(
+    graph: Any, *, degree_corrected: bool = True, n_starts: int = 1, seed: int = 0, progress: Progress = quiet
+) -> HierarchyFit:
     """Find nested groups of cells that describe the graph briefly, choosing the numbers of groups and levels.
 
     `graph` is a sparse adjacency matrix, read as undirected, unweighted and without loops. The search is a heuristic:
-    a seed always gives the same hierarchy, and other seeds give others of similar length.
+    a seed always gives the same hierarchy, and other seeds give others of similar length. The best of `n_starts`
+    independent searches is kept; they run on parallel threads, and more of them never give a longer description.
     """
-    if not isinstance(seed, int | np.integer) or seed < 0:
-        raise InputError(f"The seed is {seed!r}; use a whole number of 0 or more.")
-    rng = np.random.default_rng(seed)
-    preparing = partial(progress, "Preparing the cell graph", None)
-    preparing()
+    require_whole("n_starts", n_starts, 1, 1_000)
+    streams = random_streams(seed, n_starts)
+    progress(_PREPARING, None)
     adjacency = simple_graph(graph)
-    preparing()
+    progress(_PREPARING, None)
     model = Model(adjacency, degree_corrected)
-    parents = rough_levels(adjacency, rng, preparing)
-    forming, refining = _inverse_temperatures(adjacency.shape[0])
-    parents = _anneal(model, parents, forming, rng, partial(progress, "Finding groups of cells"))
+    if n_starts == 1:
+        parents, length = search_once(model, streams[0], progress)
+    else:
+        searches = [partial(search_once, model, rng) for rng in streams]
+        found = side_by_side(searches, f"Searching from {n_starts} starts", progress, _share_of_search)
+        parents, length = min(found, key=lambda result: result[1])
+    return HierarchyFit(table_from_parents(parents), length, bool(degree_corrected))
+
+
+def search_once(model: Model, rng: np.random.Generator, progress: Progress) -> tuple[Parents, float]:
+    """One hierarchy and its description length."""
+    parents = rough_levels(model.graph, rng, partial(progress, _PREPARING, None))
+    forming, refining = _inverse_temperatures(model.graph.shape[0])
+    parents = _anneal(model, parents, forming, rng, partial(progress, _FORMING))
     # One search has room to double the groups, so a hierarchy that is still growing fast gets another.
     groups = 0
     while count_groups(parents[0]) > 1.5 * groups:
         groups = count_groups(parents[0])
-        parents = _anneal(model, parents, refining, rng, partial(progress, "Refining the groups"))
+        parents = _anneal(model, parents, refining, rng, partial(progress, _REFINING))
     finishing = partial(progress, "Ordering the groups", None)
     finishing()
     length = model.length(parents)
@@ -51,8 +67,12 @@ def fit_graph(graph: Any, *, degree_corrected: bool = True, seed: int = 0, progr
     # Groups fitted to noise can resist every single merge and still be worse than none.
     one_group = [np.zeros_like(parents[0])]
     if (unstructured := model.length(one_group)) <= length:
-        parents, length = one_group, unstructured
-    return HierarchyFit(table_from_parents(parents), length, bool(degree_corrected))
+        return one_group, unstructured
+    return parents, length
+
+
+def _share_of_search(stage: str, done: float) -> float:
+    return (done + (stage == _REFINING)) / 2
 
 
 def _inverse_temperatures(cells: int) -> tuple[np.ndarray, np.ndarray]:
@@ -83,7 +103,7 @@ def _without_idle_levels(model: Model, parents: Parents, pulse: Callable[[], Non
 
     def length(upper: Parents) -> float:
         pulse()
-        return upper_length(groups, upper)
+        return sum(upper_lengths(groups, upper))
 
     upper = parents[1:]
     while True:

@@ -22,10 +22,16 @@ def simple_graph(graph: Any) -> sparse.csr_array:
     return (directed + directed.T).astype(np.int64)
 
 
+def indicator(labels: np.ndarray, groups: int | None = None) -> sparse.csr_array:
+    """Items x groups, with a 1 at each item's group."""
+    items = len(labels)
+    shape = (items, int(labels.max()) + 1 if groups is None else groups)
+    return sparse.csr_array((np.ones(items, np.int64), labels, np.arange(items + 1)), shape)
+
+
 def group_graph(graph: sparse.csr_array, labels: np.ndarray) -> sparse.csr_array:
     """Edge ends between the groups of a graph's nodes, so that the diagonal counts each inner edge twice."""
-    nodes = len(labels)
-    membership = sparse.csr_array((np.ones(nodes, np.int64), labels, np.arange(nodes + 1)))
+    membership = indicator(labels)
     return membership.T.tocsr() @ graph @ membership
 
 
@@ -35,3 +41,11 @@ def edge_counts(graph: sparse.csr_array) -> tuple[np.ndarray, np.ndarray, np.nda
     kept = first <= graph.indices
     first, second, ends = first[kept], graph.indices[kept].astype(np.int64), graph.data[kept]
     return first, second, np.where(first == second, ends // 2, ends)
+
+
+def modularity(graph: sparse.csr_array, labels: np.ndarray) -> float:
+    """The share of edges inside groups, less that expected from the degrees. It is NaN if there are no edges."""
+    if graph.nnz == 0:
+        return np.nan
+    shares = group_graph(graph, labels) / graph.sum()
+    return float(shares.trace() - (shares.sum(axis=1) ** 2).sum())

@@ -50,6 +50,14 @@ def log_q(q_table: np.ndarray, total: int, parts: int) -> float:
 
 
 @kernel
+def log_q_each(q_table: np.ndarray, totals: np.ndarray, parts: np.ndarray) -> np.ndarray:
+    logs = np.empty(len(totals))
+    for i in range(len(totals)):
+        logs[i] = log_q(q_table, totals[i], parts[i])
+    return logs
+
+
+@kernel
 def _log_factorial(table: np.ndarray, n: int) -> float:
     return table[n] if n < len(table) else math.lgamma(n + 1)
 
@@ -282,7 +290,7 @@ def join(state: State, node: int, target: int) -> None:
 
 
 @kernel
-def _uniform(tally: np.ndarray) -> float:
+def uniform(tally: np.ndarray) -> float:
     """The next number in [0, 1) from the state's own stream: the top bits of Knuth's 64-bit linear congruence."""
     tally[0].random = tally[0].random * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
     return (tally[0].random >> np.uint64(11)) / 9007199254740992.0
@@ -295,17 +303,17 @@ def _nearby(
     """A node on the same level, one step from one of this node's cells, or two with probability `two_steps`."""
     level = nodes[node].level
     while nodes[node].level != CELL_LEVEL:
-        skipped = int(_uniform(tally) * nodes[node].children)
+        skipped = int(uniform(tally) * nodes[node].children)
         node = nodes[node].first_child
         for _ in range(skipped):
             node = nodes[node].next
-    kind = _uniform(tally)
+    kind = uniform(tally)
     # A jump reaches other components, and a second step finds cells that share neighbours without being joined.
     if kind < 0.02 or offsets[node] == offsets[node + 1]:
-        node = int(_uniform(tally) * (len(offsets) - 1))
+        node = int(uniform(tally) * (len(offsets) - 1))
     else:
         for _ in range(2 if kind < two_steps else 1):
-            node = neighbours[offsets[node] + int(_uniform(tally) * (offsets[node + 1] - offsets[node]))]
+            node = neighbours[offsets[node] + int(uniform(tally) * (offsets[node + 1] - offsets[node]))]
     while nodes[node].level != level:
         node = nodes[node].parent
     return node
@@ -324,7 +332,7 @@ def try_moves(state: State, visited: np.ndarray, beta: float) -> float:
         if is_group and nodes[node].children == 0:
             continue
         target = source = nodes[node].parent
-        if is_group and _uniform(state.tally) < 0.1:
+        if is_group and uniform(state.tally) < 0.1:
             target = nodes[state.levels[nodes[source].level].spares].first_child
         # Most walks from a group end inside its parent.
         for _ in range(4 if is_group else 1):
@@ -333,7 +341,7 @@ def try_moves(state: State, visited: np.ndarray, beta: float) -> float:
         if target != source and target != NONE:
             pick_up(state, node)
             cost = joining_cost(state, node, target)
-            if cost < 0 or _uniform(state.tally) < math.exp(-beta * cost):
+            if cost < 0 or uniform(state.tally) < math.exp(-beta * cost):
                 join(state, node, target)
                 total += cost
     return total
@@ -380,8 +388,8 @@ def try_splits(state: State, visited: np.ndarray, sweeps: np.ndarray, members: n
         members[0] = nodes[group].first_child
         for i in range(1, size):
             members[i] = nodes[members[i - 1]].next
-        seed = members[int(_uniform(state.tally) * size)]
-        two_steps = 1.0 if _uniform(state.tally) < 0.3 else _TWO_STEPS
+        seed = members[int(uniform(state.tally) * size)]
+        two_steps = 1.0 if uniform(state.tally) < 0.3 else _TWO_STEPS
         split_cost = 0.0
         for step in range(-8 * size, sweeps[group] * size):
             node = members[step % size]
@@ -398,7 +406,7 @@ def try_splits(state: State, visited: np.ndarray, sweeps: np.ndarray, members: n
                 pick_up(state, node)
                 cost = joining_cost(state, node, target)
                 beta = 1.2 if step < (sweeps[group] - 3) * size else GREEDY
-                if step < 0 or cost < 0 or _uniform(state.tally) < math.exp(-beta * cost):
+                if step < 0 or cost < 0 or uniform(state.tally) < math.exp(-beta * cost):
                     join(state, node, target)
                     split_cost += cost
         if split_cost < -ROUNDING:

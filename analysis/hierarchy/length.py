@@ -6,10 +6,12 @@ import numpy as np
 from scipy import sparse
 from scipy.special import gammaln
 
-from cellhood.analysis.hierarchy.graphs import edge_counts, group_graph, simple_graph
+from cellhood.analysis.hierarchy.graphs import edge_counts, group_graph, modularity, simple_graph
 from cellhood.analysis.hierarchy.kernels import log_q
 from cellhood.analysis.hierarchy.layout import EXACT_Q_LIMIT
-from cellhood.analysis.hierarchy.nesting import Parents, parents_from_table
+from cellhood.analysis.hierarchy.nesting import Parents, groups_of_cells, parents_from_labels, parents_from_table
+from cellhood.analysis.hierarchy.result import LevelLengths
+from cellhood.analysis.progress import Progress, quiet
 
 # Allowing more parts than this changes no tabulated ln q by as much as 1e-11.
 _MOST_PARTS = 2_400
@@ -25,6 +27,19 @@ def description_length(graph: Any, levels: Any, *, degree_corrected: bool = True
     return Model(adjacency, degree_corrected).length(parents_from_table(levels, adjacency.shape[0]))
 
 
+def level_lengths(
+    graph: Any, labels: Any, *, degree_corrected: bool = True, progress: Progress = quiet
+) -> LevelLengths:
+    """Each level's part of the description length. `labels` is levels x cells; a missing root is added."""
+    progress("Measuring the description", None)
+    adjacency = simple_graph(graph)
+    parents = parents_from_labels(labels, adjacency.shape[0])
+    return LevelLengths(
+        np.array(Model(adjacency, degree_corrected).lengths_by_level(parents)),
+        np.array([modularity(adjacency, groups) for groups in groups_of_cells(parents)]),
+    )
+
+
 class Model:
     """A simple graph, the choice of degree correction, and the tables that every hierarchy on them needs."""
 
@@ -38,6 +53,9 @@ class Model:
         self.q_table = tabulate_q(largest_total, most_cells)
 
     def length(self, parents: Parents) -> float:
+        return sum(self.lengths_by_level(parents))
+
+    def lengths_by_level(self, parents: Parents) -> list[float]:
         labels = parents[0]
         groups = group_graph(self.graph, labels)
         sizes, group_degrees = np.bincount(labels), groups.sum(axis=1)
@@ -50,19 +68,24 @@ class Model:
             length += sum(log_q(self.q_table, total, size) for total, size in zip(group_degrees, sizes, strict=True))
         else:
             length += (group_degrees * np.log(sizes)).sum()
-        return float(length) + upper_length(groups, parents[1:])
+        return [float(length), *upper_lengths(groups, parents[1:])]
 
 
-def upper_length(groups: sparse.csr_array, parents: Parents) -> float:
-    """The part of the length that describes a graph between groups, given the levels above them."""
-    length = 0.0
+def upper_lengths(groups: sparse.csr_array, parents: Parents) -> list[float]:
+    """What each level above some groups spends on describing the graph between the groups below it."""
+    lengths = []
     for parent in parents:
         groups = group_graph(groups, parent)
         sizes = np.bincount(parent)
         first, second, edges = edge_counts(groups)
         slots = np.where(first == second, sizes[first] * (sizes[first] + 1) // 2, sizes[first] * sizes[second])
-        length += _log_binomial(slots + edges - 1, edges).sum() + _partition_length(sizes)
-    return float(length)
+        lengths.append(float(_log_binomial(slots + edges - 1, edges).sum() + _partition_length(sizes)))
+    return lengths
+
+
+def group_count_length(groups: int, cells: int, edges: int) -> float:
+    """The terms of the flat model that depend only on the number of groups."""
+    return _log_binomial(cells - 1, groups - 1) + _log_binomial(groups * (groups + 1) // 2 + edges - 1, edges)
 
 
 def tabulate_q(largest_total: int, most_parts: int) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Two ways to write a hierarchy: a table of each cell's groups, and each item's parent level by level."""
 
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -35,11 +36,33 @@ def parents_from_table(levels: Any, cells: int) -> Parents:
     return parents if count_groups(below) == 1 else with_new_root(parents)
 
 
+def parents_from_labels(labels: Any, cells: int) -> Parents:
+    """Read a levels x cells array, finest first, or one level's labels. A missing root is added."""
+    return parents_from_table(as_labels(labels, cells).T, cells)
+
+
+def as_labels(labels: Any, cells: int) -> np.ndarray:
+    rows = np.atleast_2d(labels)
+    if rows.ndim != 2 or rows.shape[1] != cells or rows.size == 0:
+        raise InputError(f"The labels have shape {rows.shape}; give a row a level and {cells} columns, one a cell.")
+    if rows.dtype.kind not in "iu" or rows.min() < 0:
+        raise InputError("The labels are not all group numbers; give every cell a whole number from 0 up.")
+    return rows
+
+
+def labels_from_parents(parents: Parents) -> np.ndarray:
+    """Levels x cells, with the groups in tree order."""
+    return np.ascontiguousarray(table_from_parents(parents).to_numpy(np.int32).T)
+
+
+def groups_of_cells(parents: Parents) -> list[np.ndarray]:
+    """Each cell's group at every level, as `parents` numbers them."""
+    return list(accumulate(parents, lambda below, parent: parent[below]))
+
+
 def table_from_parents(parents: Parents) -> pd.DataFrame:
     """Each cell's groups, numbered in tree order with larger siblings first."""
-    columns = [parents[0]]
-    for parent in parents[1:]:
-        columns.append(parent[columns[-1]])
+    columns = groups_of_cells(parents)
     rank = np.zeros(1, np.int64)
     for level in reversed(range(len(parents) - 1)):
         _, first_cell, sizes = np.unique(columns[level], return_index=True, return_counts=True)

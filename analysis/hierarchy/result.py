@@ -1,8 +1,11 @@
-"""What a fit of the nested block model returns."""
+"""Hierarchies and flat clusterings as results."""
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
+
+from cellhood.analysis.arrays import Floats, Integers
 
 
 @dataclass(frozen=True)
@@ -17,3 +20,28 @@ class HierarchyFit:
     levels: pd.DataFrame
     description_length: float
     degree_corrected: bool
+
+    @property
+    def labels(self) -> Integers:
+        """`levels` as a levels x cells array."""
+        return np.ascontiguousarray(self.levels.to_numpy(np.int32).T)
+
+
+@dataclass(frozen=True)
+class LevelLengths:
+    """For each level, finest first, its part of the description length in nats and its groups' modularity."""
+
+    lengths: Floats
+    modularity: Floats
+
+    @property
+    def total(self) -> float:
+        return float(self.lengths.sum())
+
+
+@dataclass(frozen=True)
+class Clusters:
+    """Each cell's cluster, numbered from the largest, and the modularity at resolution 1."""
+
+    labels: Integers
+    modularity: float

@@ -1,0 +1,84 @@
+"""Marker genes of a group whose cells belong to it by degrees."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.special import stdtr
+
+from cellhood.analysis.arrays import Floats
+from cellhood.analysis.counts import log_normalise
+from cellhood.analysis.errors import InputError
+from cellhood.analysis.threads import for_each_block
+
+_VALUES_AT_ONCE = 1 << 18
+# A side is refused below this many effective cells: rounding must not let one cell pass for two.
+_FEWEST_CELLS = 1.5
+
+
+def weighted_markers(counts: Any, totals: Any, weights: Any) -> pd.DataFrame:
+    """Welch's t for each gene on ln(1 + counts per 10,000), with each cell in the group by w and outside by 1 − w.
+
+    `counts` is a CSR or CSC matrix of cells x genes without repeated entries. A side has (Σw)² / Σw² effective cells,
+    so weights of 0 and 1 give the ordinary test. Cells with a total of 0 are on neither side. The result has a row a
+    gene, in the matrix's order: `t`, the two-sided `pvalue`, and the weighted `mean_in`, `mean_out`, `detected_in` and
+    `detected_out`. A gene that varies on neither side has no t (NaN).
+    """
+    totals, weights = np.asarray(totals, np.float64), np.asarray(weights, np.float64)
+    if not sparse.issparse(counts) or counts.format not in ("csr", "csc"):
+        raise InputError(f"The counts are a {type(counts).__name__}; pass a SciPy CSR or CSC matrix.")
+    if not totals.shape == weights.shape == counts.shape[:1]:
+        raise InputError(f"The totals and weights do not match the {counts.shape[0]:,} cells; give one of each a cell.")
+    if not ((weights >= 0) & (weights <= 1)).all():
+        raise InputError(
+            "Some weights are missing or outside 0 to 1; give each cell's probability of being in the group."
+        )
+    filled = totals > 0
+    sides = np.stack([weights, 1 - weights]) * filled
+    sums = sides.sum(axis=1, keepdims=True)
+    if (sums == 0).any() or (cells := 1 / ((sides / sums) ** 2).sum(axis=1, keepdims=True)).min() < _FEWEST_CELLS:
+        raise InputError("Markers need two cells in the group and two outside it; choose another group.")
+
+    detected, mean, square = _weighted_sums(counts, filled / np.where(filled, totals, 1), sides / sums)
+    spread = square - mean**2
+    # What is left of a constant gene is rounding error.
+    errors = np.where(spread > 1e-12 * square, spread, 0) / (cells - 1)
+    variance = np.where(errors.any(axis=0), errors.sum(axis=0), np.nan)
+    t = (mean[0] - mean[1]) / np.sqrt(variance)
+    freedom = 1 / ((errors / variance) ** 2 / (cells - 1)).sum(axis=0)
+    return pd.DataFrame(
+        {
+            "t": t,
+            "pvalue": 2 * stdtr(freedom, -np.abs(t)),
+            "mean_in": mean[0],
+            "mean_out": mean[1],
+            "detected_in": detected[0],
+            "detected_out": detected[1],
+        }
+    )
+
+
+def _weighted_sums(counts: Any, scales: Floats, sides: Floats) -> Floats:
+    """3 x sides x genes: the weighted sums of being detected, of the log value and of its square."""
+    by_cell = counts.format == "csr"
+    lines = len(counts.indptr) - 1
+    parts: dict[int, Floats] = {}
+
+    def add_up(block: slice) -> None:
+        offsets = counts.indptr[block.start : block.stop + 1]
+        entries = slice(offsets[0], offsets[-1])
+        indices = counts.indices[entries]
+        scale = np.repeat(scales[block], np.diff(offsets)) if by_cell else scales.take(indices)
+        values = log_normalise(counts.data[entries] * scale)
+        shape = (counts.shape[1], len(offsets) - 1) if by_cell else (len(offsets) - 1, counts.shape[0])
+        genes = (sparse.csc_array if by_cell else sparse.csr_array)((values, indices, offsets - offsets[0]), shape)
+        sums = []
+        for genes.data in ((values > 0).astype(np.float64), values, values * values):
+            sums.append([genes @ side for side in (sides[:, block] if by_cell else sides)])
+        parts[block.start] = np.array(sums)
+
+    # Blocks that fit the processor's cache are faster, and no copy of the whole matrix is made.
+    for_each_block(add_up, lines, max(_VALUES_AT_ONCE * lines // max(counts.nnz, 1), 1))
+    in_order = [parts[start] for start in sorted(parts)]
+    return np.sum(in_order, axis=0) if by_cell else np.concatenate(in_order, axis=2)
