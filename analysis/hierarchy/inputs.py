@@ -64,7 +64,7 @@ def column_codes(obs: pd.DataFrame, columns: list[str]) -> tuple[Mask, Integers]
     for column in columns:
         require_one_of("column", column, list(obs))
     codes = np.array([pd.Categorical(obs[column]).remove_unused_categories().codes for column in columns], np.int64)
-    placed = (codes >= 0).all(axis=0)
+    placed: Mask = codes.min(axis=0) >= 0
     if not placed.any():
         raise InputError(f"No cell has a label in {columns[0]}; choose another column.")
     if not placed.all():

@@ -10,6 +10,7 @@ import pytest
 from scipy import sparse
 
 from cellhood.analysis.errors import InputError
+from cellhood.analysis.hierarchy import runs
 from cellhood.analysis.hierarchy.fit import fit_graph
 from cellhood.analysis.hierarchy.length import description_length
 
@@ -167,6 +168,32 @@ def test_progress_only_advances_and_can_cancel_every_stage(ring):
     pd.testing.assert_frame_equal(fit_graph(ring).levels, expected.levels)
 
 
-def test_the_result_can_be_imported_without_numba():
-    code = "import sys, cellhood.analysis.hierarchy.result; sys.exit('numba' in sys.modules)"
+def test_more_starts_give_a_shorter_description_on_any_number_of_threads(ring, monkeypatch):
+    fits = []
+    for threads in (1, 3):
+        monkeypatch.setattr(runs, "THREADS", threads)
+        fits.append(fit_graph(ring, n_starts=5))
+    pd.testing.assert_frame_equal(fits[0].levels, fits[1].levels)
+    assert fits[0].description_length < fit_graph(ring).description_length
+    assert_well_formed(fits[0], ring)
+    with pytest.raises(InputError, match="n_starts"):
+        fit_graph(ring, n_starts=0)
+
+
+def test_a_failed_run_stops_the_others():
+    def endless(progress):
+        while True:
+            progress("Working", None)
+
+    with pytest.raises(ZeroDivisionError):
+        runs.side_by_side([lambda progress: 1 / 0, endless], "Running", lambda stage, done: None)
+
+
+def test_what_the_page_calls_directly_needs_neither_numba_nor_scipy_stats():
+    modules = [
+        "layouts.result",
+        *(f"hierarchy.{m}" for m in ("result", "membership", "posterior", "markers", "stored")),
+    ]
+    imports = ", ".join(f"cellhood.analysis.{module}" for module in modules)
+    code = f"import sys, {imports}; sys.exit('numba' in sys.modules or 'scipy.stats' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from cellhood.analysis.errors import InputError
 from cellhood.analysis.hierarchy.kernels import log_q
-from cellhood.analysis.hierarchy.length import description_length, tabulate_q
+from cellhood.analysis.hierarchy.length import description_length, level_lengths, tabulate_q
 
 PATH = sparse.eye_array(4, k=1)
 
@@ -25,6 +25,20 @@ def test_lengths_match_graph_tool(hierarchy_reference, reference_graph, name, mo
     }
     assert len(found) >= 8
     assert found == pytest.approx({key: value[model]["total"] for key, value in hierarchies.items()}, rel=1e-9)
+
+
+def test_each_levels_length_matches_graph_tool(hierarchy_reference, reference_graph):
+    labels = pd.read_csv(hierarchy_reference / "pbmc700_hierarchies.csv.gz").filter(regex=r"^fitted\.").to_numpy().T
+    expected = json.loads((hierarchy_reference / "pbmc700_entropy.json").read_text())["hierarchies"]["fitted"]
+    found = level_lengths(reference_graph("pbmc700"), labels).lengths
+    assert found == pytest.approx([level["total"] for level in expected["degree_corrected"]["levels"]], rel=1e-9)
+
+
+def test_a_roots_length_and_modularity_by_hand():
+    found = level_lengths(PATH, [0, 0, 1, 1])
+    # Three edges fall on three pairs of groups in 10 ways, and the partition of two groups costs ln 2.
+    assert found.lengths[1] == pytest.approx(math.log(20), rel=1e-12)
+    assert found.modularity == pytest.approx([2 / 3 - 1 / 2, 0])
 
 
 def test_log_q_matches_graph_tool(hierarchy_reference):

@@ -1,0 +1,1 @@
+"""Force-directed maps of the cell graph."""
