@@ -170,13 +170,13 @@ def time_marginals(source: Path | int, seeds: int) -> None:
 
 
 def time_layouts(cells: int, seeds: int) -> None:
-    from cellhood.analysis.layouts.draw import graph_layout
+    from cellhood.analysis.layouts.draw import draw_layout
     from cellhood.analysis.layouts.result import LAYOUTS
 
     for layout, name in LAYOUTS.items():
         for start, labels in (("plain start", None), ("from the tree", labels_of(cells))):
-            draw = partial(graph_layout, graph_of(cells), labels, layout=layout)
-            times = over_seeds(draw, seeds, partial(graph_layout, sparse.eye_array(50, k=1)))[0]
+            draw = partial(draw_layout, graph_of(cells), labels, layout=layout)
+            times = over_seeds(draw, seeds, partial(draw_layout, sparse.eye_array(50, k=1)))[0]
             row(f"{name}, {start}: {title(cells)}", times, "10 s" if cells == 14_000 else "")
 
 

@@ -13,7 +13,7 @@ from cellhood.analysis.hierarchy.nesting import Parents, parents_from_labels
 from cellhood.analysis.hierarchy.runs import random_streams
 from cellhood.analysis.hierarchy.start import rough_levels
 from cellhood.analysis.layouts.forces import attraction, repulsion
-from cellhood.analysis.layouts.result import LAYOUTS, GraphLayout
+from cellhood.analysis.layouts.result import LAYOUTS, Layout
 from cellhood.analysis.progress import Progress, quiet
 
 # A pull to the centre keeps separate components in the picture.
@@ -27,9 +27,9 @@ _MOMENTUM = 0.8
 _PLACING_GROUPS = "Placing groups of cells"
 
 
-def graph_layout(
+def draw_layout(
     graph: Any, labels: Any = None, *, layout: str = "sfdp", seed: int = 0, progress: Progress = quiet
-) -> GraphLayout:
+) -> Layout:
     """Place the cells in the plane: edges pull with distance², and all cells push each other away.
 
     The push falls with the distance for "fr" (Fruchterman-Reingold), and with its square for "sfdp" (multilevel
@@ -51,7 +51,7 @@ def graph_layout(
     positions -= positions.mean(axis=0)
     x, y = positions.T
     angle = np.arctan2(2 * (x * y).sum(), (x * x - y * y).sum()) / 2
-    return GraphLayout(np.column_stack([x * np.cos(angle) + y * np.sin(angle), y * np.cos(angle) - x * np.sin(angle)]))
+    return Layout(np.column_stack([x * np.cos(angle) + y * np.sin(angle), y * np.cos(angle) - x * np.sin(angle)]))
 
 
 def _from_the_root_down(

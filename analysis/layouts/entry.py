@@ -6,7 +6,7 @@ from anndata import AnnData
 from cellhood.analysis.hierarchy.inputs import cell_graph, fitted_graph, hierarchy_codes, stored_graph
 from cellhood.analysis.hierarchy.records import for_all_cells, make_writable
 from cellhood.analysis.hierarchy.stored import KEY
-from cellhood.analysis.layouts.draw import graph_layout
+from cellhood.analysis.layouts.draw import draw_layout
 from cellhood.analysis.progress import Progress, quiet
 
 
@@ -32,7 +32,7 @@ def draw_graph(
         placed = np.ones(adata.n_obs, bool)
     else:
         placed, graph = cell_graph(adata)
-    drawn = graph_layout(graph, labels, layout=layout, seed=seed, progress=progress)
+    drawn = draw_layout(graph, labels, layout=layout, seed=seed, progress=progress)
     make_writable(adata)
     adata.obsm[f"X_draw_graph_{layout}"] = for_all_cells(drawn.positions, placed)
     adata.uns["draw_graph"] = {"params": {"layout": layout, "use_tree": use_tree, "random_state": seed}}

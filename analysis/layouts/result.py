@@ -1,4 +1,4 @@
-"""What a graph layout returns."""
+"""What a layout returns."""
 
 from dataclasses import dataclass
 
@@ -8,5 +8,5 @@ LAYOUTS = {"sfdp": "Multilevel spring-electrical", "fr": "Fruchterman-Reingold"}
 
 
 @dataclass(frozen=True)
-class GraphLayout:
-    positions: Floats  # cells x 2, centred, widest along the first axis
+class Layout:
+    positions: Floats  # cells x 2

@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist, pdist
 
 from cellhood.analysis.errors import InputError
 from cellhood.analysis.layouts import forces
-from cellhood.analysis.layouts.draw import graph_layout
+from cellhood.analysis.layouts.draw import draw_layout
 from cellhood.analysis.layouts.entry import draw_graph
 
 GRID = sparse.csr_array(sparse.kronsum(sparse.eye_array(16, k=1), sparse.eye_array(16, k=1)))
@@ -33,7 +33,7 @@ def test_repulsion_is_close_to_the_sum_over_pairs_and_equal_with_no_box_closed(i
 @each_layout
 @pytest.mark.parametrize("labels", [None, TILES], ids=["plain", "tree"])
 def test_a_grid_unfolds(layout, labels):
-    positions = graph_layout(GRID, labels, layout=layout).positions
+    positions = draw_layout(GRID, labels, layout=layout).positions
     assert np.corrcoef(pdist(positions), pdist(np.column_stack([ROW, COLUMN])))[0, 1] > 0.95
 
 
@@ -42,7 +42,7 @@ def test_a_grid_unfolds(layout, labels):
 def test_components_stay_apart_and_in_the_picture(layout, use_tree):
     component = np.repeat(np.arange(4), [40, 25, 10, 5])
     graph = sparse.block_diag([np.ones((40, 40)), np.ones((25, 25)), np.ones((10, 10)), np.zeros((5, 5))])
-    positions = graph_layout(graph, component if use_tree else None, layout=layout).positions
+    positions = draw_layout(graph, component if use_tree else None, layout=layout).positions
     distances = cdist(positions, positions) + np.diag(np.full(80, np.inf))
     assert (component[distances.argmin(axis=1)] == component)[:75].all()
     assert distances.min() > 0
@@ -52,16 +52,16 @@ def test_components_stay_apart_and_in_the_picture(layout, use_tree):
 @each_layout
 @pytest.mark.parametrize("cells", [1, 2, 3])
 def test_tiny_graphs_lose_no_cell(layout, cells):
-    positions = graph_layout(sparse.csr_array(np.ones((cells, cells))), layout=layout).positions
+    positions = draw_layout(sparse.csr_array(np.ones((cells, cells))), layout=layout).positions
     assert np.isfinite(positions).all()
     assert len(np.unique(positions, axis=0)) == cells
 
 
 def test_the_seed_the_layout_and_the_tree_decide_the_result():
-    first = graph_layout(GRID).positions
-    np.testing.assert_array_equal(graph_layout(GRID.T).positions, first)
+    first = draw_layout(GRID).positions
+    np.testing.assert_array_equal(draw_layout(GRID.T).positions, first)
     for options in ({"seed": 1}, {"layout": "fr"}, {"labels": TILES}):
-        assert not np.allclose(graph_layout(GRID, **options).positions, first)
+        assert not np.allclose(draw_layout(GRID, **options).positions, first)
 
 
 def test_progress_can_cancel():
@@ -70,12 +70,12 @@ def test_progress_can_cancel():
             raise InterruptedError
 
     with pytest.raises(InterruptedError):
-        graph_layout(GRID, progress=cancel)
+        draw_layout(GRID, progress=cancel)
 
 
 def test_an_unknown_layout_is_refused():
     with pytest.raises(InputError, match="sfdp, fr"):
-        graph_layout(GRID, layout="arf")
+        draw_layout(GRID, layout="arf")
 
 
 def test_an_anndata_is_drawn_from_its_stored_graph_and_tree():
@@ -83,8 +83,8 @@ def test_an_anndata_is_drawn_from_its_stored_graph_and_tree():
     adata = AnnData(obs=obs, obsp={"connectivities": GRID})
     draw_graph(adata, layout="fr")
     draw_graph(adata, use_tree=True)
-    np.testing.assert_array_equal(adata.obsm["X_draw_graph_fr"], graph_layout(GRID, layout="fr").positions)
-    np.testing.assert_array_equal(adata.obsm["X_draw_graph_sfdp"], graph_layout(GRID, TILES).positions)
+    np.testing.assert_array_equal(adata.obsm["X_draw_graph_fr"], draw_layout(GRID, layout="fr").positions)
+    np.testing.assert_array_equal(adata.obsm["X_draw_graph_sfdp"], draw_layout(GRID, TILES).positions)
     assert adata.uns["draw_graph"]["params"]["layout"] == "sfdp"
 
 
