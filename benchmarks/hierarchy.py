@@ -33,7 +33,7 @@ LARGE = 100_000
 
 def peer_fits(graph: sparse.csr_array, seeds: int) -> dict[str, Any]:
     import graph_tool
-    from graph_tool.inference import NestedBlockState, minimize_nested_blockmodel_dl
+    from graph_tool.all import NestedBlockState, minimize_nested_blockmodel_dl
 
     if not graph_tool.__version__.startswith(PEER_VERSION):
         sys.exit(f"This is graph-tool {graph_tool.__version__}; the comparison needs {PEER_VERSION}.")
@@ -88,7 +88,17 @@ def in_new_process(python: str, work: Callable[..., Any], graph: sparse.csr_arra
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "graph.npz"
         sparse.save_npz(path, graph)
-        command = [python, __file__, "--child", work.__name__, str(path), "--seeds", str(seeds)]
+        # graph-tool warns that it cannot draw.
+        command = [
+            python,
+            "-Wignore::RuntimeWarning",
+            __file__,
+            "--child",
+            work.__name__,
+            str(path),
+            "--seeds",
+            str(seeds),
+        ]
         return json.loads(
             subprocess.run(command, stdout=subprocess.PIPE, check=True, text=True).stdout.splitlines()[-1]
         )
