@@ -13,7 +13,7 @@ from playwright.sync_api import sync_playwright
 
 
 def check_contents(folder: Path) -> None:
-    sources = ["git", "ls-files", "analysis", "assets", "callbacks", "components", "app.py", "__init__.py", "py.typed"]
+    sources = ["git", "ls-files", "analysis", "assets", "callbacks", "components", "app.py", "__init__.py*", "py.typed"]
     expected = {f"cellhood/{name}" for name in subprocess.check_output(sources, text=True).split()}
     with ZipFile(next(folder.glob("*.whl"))) as wheel:
         packed = {name for name in wheel.namelist() if ".dist-info/" not in name}

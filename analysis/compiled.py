@@ -20,3 +20,8 @@ def kernel(function: Function) -> Function:
     The disk cache does not notice edits to a callee in another file: kernels that call each other share a module.
     """
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))  # noqa: TID251
+
+
+def summing_kernel(function: Function) -> Function:
+    """A `kernel` that may reorder its sums so as to use vectors. Only for whole numbers, whose sums are exact."""
+    return cast(Function, numba.njit(cache=True, nogil=True, fastmath={"reassoc"})(function))  # noqa: TID251

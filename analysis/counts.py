@@ -1,5 +1,6 @@
 """Raw counts: recognising them, their one form in memory, and the log scale."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -21,12 +22,19 @@ def log_normalise(fraction: Floats) -> Floats:
     return np.log1p(SCALE * fraction)
 
 
+def level(counts: Floats, totals: Floats) -> Floats:
+    """`log_normalise` of counts out of whole totals. A total of 0, as thinning can leave, gives 0."""
+    return log_normalise(counts / np.where(totals > 0, totals, 1))
+
+
 def holds_counts(matrix: Any) -> bool:
     """Whether every entry is a whole number from 0 up, and some are not 0."""
     if matrix is None:
         return False
-    values = matrix.tocsr().data if sparse.issparse(matrix) and matrix.format != "csc" else matrix
-    values = values.data if sparse.issparse(values) else np.asarray(values).ravel(order="K")
+    if not sparse.issparse(matrix):
+        values = np.asarray(matrix).ravel(order="K")
+    else:
+        values = (matrix if matrix.format == "csc" else matrix.tocsr()).data
     if values.dtype.kind not in "iuf" or not values.any():
         return False
     for start in range(0, values.size, _VALUES_AT_ONCE):
@@ -57,6 +65,15 @@ def cell_totals(counts: sparse.csr_array) -> Floats:
         values = counts.data[bounds[0] : bounds[-1]]
         totals[start + filled] = np.add.reduceat(values, bounds[filled] - bounds[0], dtype=np.float64)
     return totals
+
+
+def summed_counts(by_gene: sparse.csc_array, genes: Iterable[int]) -> Floats:
+    """Each cell's count of one gene, or of several together."""
+    values = np.zeros(by_gene.shape[0])
+    for gene in genes:
+        entries = slice(by_gene.indptr[gene], by_gene.indptr[gene + 1])
+        values[by_gene.indices[entries]] += by_gene.data[entries]
+    return values
 
 
 def counts_fingerprint(counts: sparse.csr_array) -> str:

@@ -1,6 +1,7 @@
 """Finding a gene from what a user types."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 import pandas as pd
@@ -51,6 +52,20 @@ class GeneIndex:
             remedy = f"did you mean {near}?" if near else f"genes here have names like {self.labels[0]}."
             raise InputError(f"No gene is called {text!r}; {remedy}")
         return gene
+
+
+def gene_positions(var: pd.DataFrame, genes: str | Sequence[str]) -> tuple[int, ...]:
+    """The positions of one gene or of a list. Exact names are found without building an index."""
+    names = [genes] if isinstance(genes, str) else list(genes)
+    if not names:
+        raise InputError("The list of genes is empty; name at least one.")
+    exact = var.index.is_unique and all(name in var.index for name in names)
+    return tuple(dict.fromkeys(map(var.index.get_loc if exact else GeneIndex(var).require, names)))
+
+
+def split_list(text: str) -> list[str]:
+    """The names in a list as people paste it: from a column, a sentence, or R or Python code."""
+    return list(dict.fromkeys(re.findall(r"[^\s,;|\"'“”‘’()\[\]]+", re.sub(r"^\s*c\(", "", text))))
 
 
 def _labels(names: list[str], symbols: pd.Series) -> list[str]:

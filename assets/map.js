@@ -1,11 +1,13 @@
 // The maps: a canvas each, under a transparent plotly frame that handles pan and zoom. All share cells and camera.
 (window.cellhood ??= {}).maps = (() => {
   const MARGIN = 1.1;
+  const FOCUS_MARGIN = 1.5;
   const HOVER_PIXELS = 12;
   const darkTheme = matchMedia("(prefers-color-scheme: dark)");
   const maps = new Map();
   let cells = null;
   let style = {};
+  let focus = null; // the corners of the cells that the scene is about
   let camera = null; // the centre, and the zoom relative to the view that just fits
 
   const bytes = (text) => {
@@ -26,12 +28,19 @@
     const home = { x: (low[0] + high[0]) / 2, y: (low[1] + high[1]) / 2, zoom: 1 };
     const [width, height] = [0, 1].map((axis) => (high[axis] - low[axis]) * MARGIN || 1);
     cells = { xy, count: xy.length / 2, order: cellhood.paint.shuffled(xy.length / 2), home, width, height };
-    camera = home;
+  }
+
+  function over([left, bottom, right, top]) {
+    const zoom = Math.min(cells.width / (right - left), cells.height / (top - bottom)) / FOCUS_MARGIN;
+    return { x: (left + right) / 2, y: (bottom + top) / 2, zoom: Math.min(Math.max(zoom, 1), 20) };
   }
 
   /** Takes the parts whose names start with @, without it. */
   function update(parts) {
     if (parts.cells) setCells(parts.cells);
+    const focusMoved = parts.focus && `${parts.focus.box}` !== `${focus}`;
+    if (parts.focus) focus = parts.focus.box;
+    if (focusMoved || parts.cells) camera = focus ? over(focus) : cells.home;
     if (parts.style) style = { ...parts.style, lit: parts.style.lit && bytes(parts.style.lit) };
     for (const [name, layer] of Object.entries(parts)) {
       if (!name.startsWith("map-")) continue;
@@ -40,11 +49,12 @@
       map.element.setAttribute("aria-label", layer.label);
     }
     if (parts.cells) hideTip();
-    for (const [name, map] of maps) if (parts.cells || parts.style || parts[name]) redraw(map);
+    for (const [name, map] of maps) if (parts.cells || parts.style || focusMoved || parts[name]) redraw(map);
   }
 
   function create(name) {
-    const element = document.getElementById(`${name}-picture`);
+    const element = document.getElementById(`${name}-body`);
+    element.role = "img";
     const add = (tag, className) => element.appendChild(Object.assign(document.createElement(tag), { className }));
     const map = { element, canvas: add("canvas", ""), ring: add("div", "ring"), frame: add("div", "frame") };
     const reset = Object.assign(add("button", "button reset"), { textContent: "Reset zoom", onclick: goHome });
@@ -60,6 +70,11 @@
       hover(map, event);
     });
     element.addEventListener("pointerleave", hideTip);
+    map.frame.addEventListener("pointerdown", (down) => {
+      // plotly covers the page while the button is down, so the release never reaches the map.
+      const release = (up) => Math.hypot(up.clientX - down.clientX, up.clientY - down.clientY) < 4 && cellhood.pick(cellAt(map, down));
+      if (down.button === 0) addEventListener("pointerup", release, { once: true });
+    });
     return map;
   }
 
@@ -78,14 +93,19 @@
     if (!width || !height || map.layer.codes.length !== cells.count) return;
     const ratio = devicePixelRatio;
     Object.assign(map.canvas, { width: Math.round(width * ratio), height: Math.round(height * ratio) });
-    const { codes, isRamp } = map.layer;
+    const { codes, isRamp, crosses, spotlight } = map.layer;
+    const theme = (name) => getComputedStyle(map.element).getPropertyValue(name).trim();
     cellhood.paint.draw(map.canvas, {
+      crosses,
+      spotlight,
+      ratio,
+      ink: theme("--text"),
       xy: cells.xy,
       order: style.highOnTop && isRamp ? cellhood.paint.highOnTop(cells.order, codes) : cells.order,
       codes,
       table: cellhood.paint.palette(map.layer, darkTheme.matches ? "dark" : "light"),
       lit: style.lit,
-      background: getComputedStyle(map.element).getPropertyValue("--panel").trim(),
+      background: theme("--panel"),
       radius: Math.max(0.5, radius * ratio),
       left: left * ratio,
       top: top * ratio,
@@ -142,16 +162,21 @@
     return [left + cells.xy[2 * cell] * scale, top - cells.xy[2 * cell + 1] * scale, radius];
   }
 
-  function hover(map, { clientX, clientY }) {
+  function cellAt(map, { clientX, clientY }) {
     const { scale, left, top } = projection(map);
     const box = map.element.getBoundingClientRect();
     const [x, y] = [(clientX - box.left - left) / scale, (top - clientY + box.top) / scale];
-    let [nearest, least] = [-1, (HOVER_PIXELS / scale) ** 2];
+    let [nearest, least] = [null, (HOVER_PIXELS / scale) ** 2];
     for (let cell = 0; cell < cells.count; cell++) {
       const gap = (cells.xy[2 * cell] - x) ** 2 + (cells.xy[2 * cell + 1] - y) ** 2;
       if (gap < least) [nearest, least] = [cell, gap];
     }
-    if (nearest < 0 || !cellhood.describe(nearest)) return hideTip();
+    return nearest;
+  }
+
+  function hover(map, { clientX, clientY }) {
+    const nearest = cellAt(map, { clientX, clientY });
+    if (nearest === null || !cellhood.describe(nearest)) return hideTip();
     for (const [name, { ring }] of maps) {
       const [ringX, ringY] = locate(name, nearest);
       Object.assign(ring.style, { left: `${ringX}px`, top: `${ringY}px` });

@@ -7,7 +7,8 @@ Object.assign((window.cellhood ??= {}), (() => {
   const have = {}; // the digest of each part on the page
   const controls = {}; // each control's last known value, to tell an edit from the echo of an answer
   const cancelled = new Set();
-  let choices = {};
+  const steps = {}; // for sliders that move over a list of values
+  let stage = { areas: [] };
   let query = new URLSearchParams(location.search);
   let unsent = null; // what the next request adds to the state; null if nothing is new
   let outstanding = null;
@@ -25,7 +26,7 @@ Object.assign((window.cellhood ??= {}), (() => {
   const common = () => ({ address: query.toString(), visitor, cancelled: [...cancelled] });
 
   function send() {
-    const has_picture = !["empty", undefined].includes(document.body.dataset.arrangement);
+    const has_picture = stage.areas.length > 0;
     outstanding = { ...common(), ...unsent, serial: ++serial, is_poll: !unsent, has_picture, have: { ...have } };
     if (unsent) document.body.classList.add("asking");
     unsent = null;
@@ -52,9 +53,8 @@ Object.assign((window.cellhood ??= {}), (() => {
     if (answer.serial !== outstanding?.serial) return;
     clearTimeout(timer);
     const isLatest = !unsent;
-    if (outstanding.search && query.get("gene") === new URLSearchParams(outstanding.address).get("gene")) {
-      query.set("gene", new URLSearchParams(answer.address).get("gene"));
-    }
+    const genes = (address) => new URLSearchParams(address).getAll("gene");
+    if (outstanding.search && `${genes(query)}` === `${genes(outstanding.address)}`) put("gene", genes(answer.address));
     outstanding = null;
     show(answer, isLatest);
     if (!isLatest) return send();
@@ -69,23 +69,35 @@ Object.assign((window.cellhood ??= {}), (() => {
     for (const [name, [digest, json]] of Object.entries(parts)) {
       const isControl = name.startsWith("control-");
       if (isControl && !isLatest) continue; // the user has moved on, perhaps with this very control
-      const props = JSON.parse(json);
+      const { steps: values, ...props } = JSON.parse(json);
       have[name] = digest;
+      if (values) steps[name] = values;
       if (isControl && "value" in props) controls[name] = JSON.stringify(props.value);
       if (name.startsWith("@")) drawing[name.slice(1)] = props;
       else setProps(name, props);
     }
-    const state = new URLSearchParams(address);
-    Object.assign(document.body.dataset, drawing.stage, { view: state.get("view") });
+    const view = new URLSearchParams(address).get("view");
+    for (const button of document.querySelectorAll("nav button")) button.ariaPressed = button.id === `view-${view}`;
+    if (drawing.controls) showControls(drawing.controls.shown);
+    if (drawing.stage) arrange((stage = drawing.stage));
     document.body.classList.toggle("waiting", waiting);
-    for (const button of document.querySelectorAll("nav button, #suggested button")) {
-      const [[field, value]] = Object.entries(JSON.parse(button.dataset.set));
-      button.setAttribute("aria-pressed", state.get(field) === value);
-    }
-    choices = drawing.choices ?? choices;
     if (shown !== address) cellhood.maps.hideTip();
     shown = waiting ? null : address;
     cellhood.maps.update(drawing);
+    cellhood.plots.update(drawing);
+  }
+
+  function showControls(names) {
+    for (const field of document.querySelectorAll(".field")) field.classList.toggle("shown", names.includes(field.dataset.name));
+  }
+
+  /** Done here and not through React, so that the panels have their new sizes before anything is drawn in them. */
+  function arrange({ grid, areas, clickable }) {
+    const element = document.getElementById("stage");
+    element.style.gridTemplate = grid;
+    element.dataset.areas = areas.join(" ");
+    element.classList.toggle("clickable", clickable);
+    for (const panel of element.querySelectorAll(".panel")) panel.classList.toggle("shown", areas.includes(panel.style.gridRowStart));
   }
 
   /** One history entry for each step; a run of edits to one control, such as a drag, is one step. */
@@ -102,11 +114,13 @@ Object.assign((window.cellhood ??= {}), (() => {
     }
   }
 
+  function put(field, value) {
+    query.delete(field);
+    for (const item of [value ?? ""].flat()) if (item !== "") query.append(field, item);
+  }
+
   function change(changes, control = null) {
-    for (const [field, value] of Object.entries(changes)) {
-      query.delete(field);
-      for (const item of [value ?? ""].flat()) if (item !== "") query.append(field, item);
-    }
+    for (const [field, value] of Object.entries(changes)) put(field, value);
     if (!control || control !== lastEdit?.control) lastEdit = { control, isNewStep: true };
     ask("gene" in changes ? { search: "" } : {});
   }
@@ -115,19 +129,17 @@ Object.assign((window.cellhood ??= {}), (() => {
     change({ [field]: query.get(field) === value ? "" : value });
   }
 
-  function edited(field, value, resets) {
-    const name = `control-${field}`;
-    if (!(name in controls) || controls[name] === JSON.stringify(value)) return;
-    controls[name] = JSON.stringify(value);
-    delete have[name];
-    change({ ...Object.fromEntries(resets.map((other) => [other, ""])), [field]: choices[field]?.[value] ?? value }, field);
+  function edited({ name, field, resets }, value) {
+    const id = `control-${name}`;
+    if (!(id in controls) || controls[id] === JSON.stringify(value)) return;
+    controls[id] = JSON.stringify(value);
+    delete have[id];
+    change({ ...Object.fromEntries(resets.map((other) => [other, ""])), [field]: steps[id]?.[value] ?? value }, id);
   }
 
-  function plotClicked(id, click) {
-    const target = click?.points[0].customdata;
-    if (!target) return;
-    toggle(...target);
-    setProps(id, { clickData: null }); // or a second click on the same group would not count as a change
+  /** A click on a cell, or on none. */
+  function pick(cell) {
+    if (stage.clickable && shown && String(cell ?? "") !== (query.get("cell") ?? "")) change({ cell });
   }
 
   function onClick({ target }) {
@@ -163,5 +175,5 @@ Object.assign((window.cellhood ??= {}), (() => {
     return Boolean(shown);
   }
 
-  return { start, receive, edited, plotClicked, search, describe };
+  return { start, receive, edited, change, toggle, pick, search, describe };
 })());

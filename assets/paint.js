@@ -55,7 +55,9 @@
   }
 
   /** A cell at (x, y) goes to the pixel (left + x * scale, top - y * scale). Lit cells are drawn over faded ones. */
-  function draw(canvas, { xy, order, codes, table, lit, background, radius, left, top, scale }) {
+  function draw(canvas, picture) {
+    const { xy, order, codes, table, spotlight, background, radius, left, top, scale } = picture;
+    const lit = spotlight?.cells.length ? new Uint8Array(order.length) : picture.lit;
     const { width, height } = canvas;
     const image = new ImageData(width, height);
     const data = image.data;
@@ -86,6 +88,38 @@
     if (lit) pass(table.map((value, at) => paper[at % 3] + (value - paper[at % 3]) * UNLIT_OPACITY), 0);
     pass(table, 1);
     canvas.getContext("2d").putImageData(image, 0, 0);
+    mark(canvas.getContext("2d"), picture);
+  }
+
+  /** What only a few cells have: the weights of a clicked cell's neighbours, its ring, and crosses. */
+  function mark(pen, { xy, codes, table, crosses, spotlight, ink, ratio, radius, left, top, scale }) {
+    const place = (cell) => [left + xy[2 * cell] * scale, top - xy[2 * cell + 1] * scale];
+    const circle = (cell, size) => {
+      pen.beginPath();
+      pen.arc(...place(cell), size, 0, 2 * Math.PI);
+    };
+    const arm = Math.max(2.5 * ratio, 1.3 * radius);
+    Object.assign(pen, { strokeStyle: ink, lineWidth: 1.2 * ratio });
+    pen.beginPath();
+    for (const [x, y] of crosses.map(place)) {
+      for (const slope of [arm, -arm]) {
+        pen.moveTo(x - arm, y - slope);
+        pen.lineTo(x + arm, y + slope);
+      }
+    }
+    pen.stroke();
+    if (!spotlight) return;
+    pen.lineWidth = 0.6 * ratio;
+    for (let rank = spotlight.cells.length - 1; rank >= 0; rank--) {
+      const cell = spotlight.cells[rank];
+      circle(cell, ratio + (radius + ratio) * Math.sqrt(spotlight.weights[rank]));
+      pen.fillStyle = `rgb(${table.subarray(codes[cell] * 3, codes[cell] * 3 + 3).join(" ")})`;
+      pen.fill();
+      pen.stroke();
+    }
+    pen.lineWidth = 2 * ratio;
+    circle(spotlight.centre, radius + 6 * ratio);
+    pen.stroke();
   }
 
   return { palette, shuffled, highOnTop, draw };

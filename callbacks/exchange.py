@@ -18,7 +18,7 @@ from cellhood.components.parts import Keyed, Parts, scene_parts
 from cellhood.components.scene import Scene
 from cellhood.components.status import status_parts
 
-_JOB_POLL_MS, _MAP_POLL_MS = 80, 400
+_JOB_POLL_MS, _SIDE_POLL_MS = 80, 400
 _UNEXPECTED = "Something unexpected went wrong with this view; the terminal has the details, and other views may work."
 _log = logging.getLogger(__name__)
 
@@ -26,7 +26,7 @@ _log = logging.getLogger(__name__)
 class Request(BaseModel):
     serial: int = 0
     address: Annotated[str, Field(max_length=100_000)] = ""
-    search: Text = ""
+    search: Annotated[str, Field(max_length=20_000)] = ""
     visitor: Text = ""
     cancelled: frozenset[Text] = frozenset()
     retry: Text = ""
@@ -34,31 +34,31 @@ class Request(BaseModel):
     has_picture: bool = False
     have: dict[str, str] = {}  # the digest of each part on the page
 
-    def open(self, explorer: Explorer) -> tuple[ViewState, Space, list[Notice]]:
+    def open(self, explorer: Explorer) -> tuple[Space, list[Notice]]:
         state, faults = ViewState.from_address(self.address)
         state, notices = settle(state, explorer.dataset, self.search)
-        return state, Space(explorer, state, Visitor(self.visitor, self.cancelled)), [*map(Notice, faults), *notices]
+        return Space(explorer, state, Visitor(self.visitor, self.cancelled)), [*map(Notice, faults), *notices]
 
 
 def answer(explorer: Explorer, request: Request) -> dict[str, Any]:
     if request.retry:
         explorer.jobs.forget_failure(request.retry)
-    state, space, notices = request.open(explorer)
+    space, notices = request.open(explorer)
     try:
-        shown = picture(state, space, request.has_picture)
+        shown = picture(space, request.has_picture)
     except Exception:
-        _log.exception("Could not draw ?%s", state.address())
-        blank = scene_parts(Scene(), "empty", None, None, False) | status_parts("job", None)
+        _log.exception("Could not draw ?%s", space.asked.address())
+        blank = scene_parts(Scene(), None, None, False) | status_parts("job", None) | status_parts("side-job", None)
         shown = Picture(blank | {"problem": {"hidden": False, "children": _UNEXPECTED}})
     if not request.is_poll:
         shown.parts["notices"] = {"children": genes.notices(notices)}
-    running = [status is not None and status.state == "running" for status in (shown.job, shown.map_job)]
+    running = [status is not None and status.state == "running" for status in (shown.job, shown.side_job)]
     return {
         "serial": request.serial,
-        "address": state.address(),
+        "address": space.asked.address(),
         "parts": _changed(shown.parts, request.have),
         "waiting": shown.job is not None,
-        "pollAfter": _JOB_POLL_MS if running[0] else _MAP_POLL_MS if running[1] else None,
+        "pollAfter": _JOB_POLL_MS if running[0] else _SIDE_POLL_MS if running[1] else None,
     }
 
 

@@ -2,107 +2,111 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from cellhood.analysis.errors import InputError
-from cellhood.analysis.explorer.space import Map, Space
-from cellhood.analysis.explorer.state import View, ViewState
+from cellhood.analysis.explorer import hierarchy as fitted
+from cellhood.analysis.explorer import smoothing
+from cellhood.analysis.explorer.maps import Map, map_of
+from cellhood.analysis.explorer.selection import Selection, selection_of
+from cellhood.analysis.explorer.space import Space
 from cellhood.analysis.jobs.job import NotReadyError, Status
 from cellhood.callbacks import batch, hierarchy, residuals, smooth
 from cellhood.components.colouring import by_value, column_layer
-from cellhood.components.controls import control_values
+from cellhood.components.control_values import control_values
+from cellhood.components.genes import gene_strip
 from cellhood.components.parts import Parts, scene_parts
 from cellhood.components.scene import Layer, Scene
-from cellhood.components.selection import Selection, selection_panel
-from cellhood.components.smooth import raw_layer
+from cellhood.components.selection import selection_panel
+from cellhood.components.smooth.maps import raw_layer
 from cellhood.components.status import status_parts
+from cellhood.components.tabs import ALL_TABS, tab_strip
 from cellhood.components.wording import counted
 
-VIEWS: dict[View, Callable[[ViewState, Space], Scene]] = {
-    "smooth": smooth.show,
-    "residuals": residuals.show,
-    "batch": batch.show,
-    "hierarchy": hierarchy.show,
+SCENES: dict[str, Callable[[Space], Scene]] = {
+    "maps": smooth.show_maps,
+    "gallery": smooth.show_gallery,
+    "tuning": smooth.show_tuning,
+    "pair": smooth.show_pair,
+    "conditions": smooth.show_conditions,
+    "gene": residuals.show_gene,
+    "scan": residuals.show_scan,
+    "test": batch.show_test,
+    "clusters": batch.show_clusters,
+    "components": batch.show_components,
+    "spaces": batch.show_spaces,
+    "groups": hierarchy.show_groups,
+    "uncertainty": hierarchy.show_uncertainty,
+    "fits": hierarchy.show_fits,
 }
+_SUGGESTIONS = 7
 
 
 @dataclass(frozen=True)
 class Picture:
     parts: Parts
-    job: Status | None = None  # what the view waits for
-    map_job: Status | None = None  # what only its map waits for
+    job: Status | None = None  # what the scene waits for
+    side_job: Status | None = None  # what it does without for now
 
 
-def picture(state: ViewState, space: Space, has_picture: bool) -> Picture:
+def picture(space: Space, has_picture: bool) -> Picture:
     """While a job runs, a page keeps the picture that it has; one with none gets whatever can be drawn already."""
-    job, problem, drawn = None, "", {}
+    job, problem, drawn, scene = None, "", {}, Scene()
     cell_map: Map | None = None
     try:
         # The result first: its jobs matter more than the map's.
-        scene, selection = VIEWS[state.view](state, space), _selection(state, space)
-        cell_map = space.map()
-        drawn = _drawn(state, space, replace(scene, notes=scene.notes + space.describe()), cell_map, selection)
-        space.prefetch()
+        scene, selection = SCENES[space.state.tab](space), selection_of(space)
+        cell_map = map_of(space) if scene.layers else None
+        drawn = _drawn(space, scene, cell_map, selection)
+        space.explorer.warm_up_rest()
+        fitted.prefetch(space)
     except NotReadyError as error:
         job = error.status
     except InputError as error:
         problem = str(error)
     if problem or (job and (job.state == "failed" or not has_picture)):
         with suppress(NotReadyError, InputError):
-            cell_map = space.map()
-        drawn = _drawn(state, space, Scene(layers=[_stand_in(state, space)] if cell_map else []), cell_map, None, True)
+            cell_map = map_of(space)
+        drawn = _drawn(space, Scene(layers=[_stand_in(space)] if cell_map else []), cell_map, None)
 
-    map_job = cell_map.awaited if cell_map else None
-    filled_in = state.but(map=space.map_name, space=space.space_name, batch=space.batch_name)
+    strip = scene.strip
+    if ALL_TABS[space.state.tab].has_genes and space.dataset.has_counts:
+        strip = gene_strip(space.state, [] if problem else smoothing.suggested_genes(space, _SUGGESTIONS))
+    # A running job first, so that the page keeps asking.
+    side_job = min(space.awaited, key=lambda status: status.state != "running", default=None)
+    aside = f"Showing {cell_map.name} for now." if cell_map and cell_map.stands_in else ""
     parts: Parts = {
-        **control_values(filled_in),
+        **control_values(space, is_waiting=job is not None),
         **drawn,
+        "tabs": {"children": tab_strip(space.state)},
+        "strip": {"children": strip},
         "problem": {"hidden": not problem, "children": problem},
         **status_parts("job", job),
-        **status_parts("map-job", map_job, f"Showing {cell_map.name} instead." if cell_map else ""),
+        **status_parts("side-job", side_job, aside),
     }
-    return Picture(parts, job, map_job)
+    return Picture(parts, job, side_job)
 
 
-def _drawn(
-    state: ViewState,
-    space: Space,
-    scene: Scene,
-    cell_map: Map | None,
-    selection: Selection | None,
-    stands_in: bool = False,
-) -> Parts:
-    notes = scene.notes + space.dataset.notes
-    if cell_map and (unplaced := int((~np.isfinite(cell_map.positions).all(axis=1)).sum())):
-        notes.append(f"This map has no place for {counted(unplaced, 'cell')}.")
-    arrangement = state.view if not stands_in else "stand-in" if cell_map else "empty"
-    lit = selection.members if selection else None
+def _drawn(space: Space, scene: Scene, cell_map: Map | None, selection: Selection | None) -> Parts:
+    scene = scene.noting(*space.dataset.notes)
+    if cell_map and (unplaced := int((~np.isfinite(cell_map.positions)).any(axis=1).sum())):
+        scene = scene.noting(f"This map has no place for {counted(unplaced, 'cell')}.")
+    lit = selection.members if selection and scene.lights_selection else None
     return {
-        **scene_parts(replace(scene, notes=notes), arrangement, cell_map, lit, state.order == "high"),
-        **scene.controls,
+        **scene_parts(scene, cell_map, lit, space.state.order == "high"),
         "selection": {"children": selection_panel(selection, space.n_cells, space.summary_columns())},
     }
 
 
-def _selection(state: ViewState, space: Space) -> Selection | None:
-    if group := state.selected_group:
-        tree = space.tree()
-        members = tree.members(*group) if tree.has(*group) else np.zeros(space.n_cells, bool)
-        return Selection(f"Group {state.select}", members)
-    if state.select:
-        column, code = space.dataset.groups_by_token[state.select]
-        return Selection(column.labels[code], column.codes[space.cells] == code)
-    return None
-
-
-def _stand_in(state: ViewState, space: Space) -> Layer:
+def _stand_in(space: Space) -> Layer:
     """A colouring that needs no neighbours."""
-    if state.view == "smooth" and state.colour:
+    state = space.state
+    if state.tab == "maps" and state.colour:
         return column_layer(space.dataset.columns[state.colour].of(space.cells))
     if space.annotation and (state.view in ("batch", "hierarchy") or not space.dataset.has_counts):
         return column_layer(space.annotation)
     if space.dataset.has_counts:
-        return raw_layer(state.gene, space.gene_counts(state.gene), space.totals)
+        return raw_layer(smoothing.expression(space))
     return Layer("Cells", by_value(np.ones(space.n_cells), 0, 2, ""))

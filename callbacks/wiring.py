@@ -1,16 +1,18 @@
 """Connects the page to the functions that answer it."""
 
 import json
+from pathlib import Path
 from typing import Any
 
+import plotly
 from dash import Dash, Input, Output
+from flask import Response, send_file
 
 from cellhood.analysis.explorer.explorer import Explorer
 from cellhood.callbacks import search
 from cellhood.callbacks.exchange import Request, answer
 from cellhood.callbacks.hover import Hover, tooltip
-from cellhood.components.controls import RESETS, control_id
-from cellhood.components.scene import PLOT_SLOTS
+from cellhood.components.controls import CONTROLS, control_id
 
 
 def connect(app: Dash, explorer: Explorer) -> None:
@@ -31,7 +33,11 @@ def connect(app: Dash, explorer: Explorer) -> None:
 
     in_browser("start()", Input("page", "id"), prevent_initial_call=False)
     in_browser("receive(value)", Input("answer", "data"))
-    for field, resets in RESETS.items():
-        in_browser(f"edited({json.dumps(field)}, value, {json.dumps(resets)})", Input(control_id(field), "value"))
-    for slot in range(PLOT_SLOTS):
-        in_browser(f"plotClicked('plot-{slot}-graph', value)", Input(f"plot-{slot}-graph", "clickData"))
+    for name, control in CONTROLS.items():
+        if name != "model":  # its buttons act by themselves
+            settings = json.dumps({"name": name, "field": control.field or name, "resets": control.resets})
+            in_browser(f"edited({settings}, value)", Input(control_id(name), "value"))
+
+    @app.server.get("/plotly.js")
+    def plotly_script() -> Response:
+        return send_file(Path(plotly.__file__).parent / "package_data" / "plotly.min.js")

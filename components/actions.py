@@ -1,7 +1,10 @@
-"""Attributes that make an element change the view state when clicked; page.js acts on them."""
+"""Buttons that change the view state when clicked; page.js acts on their attributes."""
 
 import json
 from typing import Any
+
+from dash import html
+from dash.development.base_component import Component
 
 
 def sets(**changes: object) -> dict[str, Any]:
@@ -11,3 +14,13 @@ def sets(**changes: object) -> dict[str, Any]:
 def toggles(field: str, value: str) -> dict[str, Any]:
     """Set a field, or clear it if it already has this value."""
     return {"data-toggle": json.dumps([field, value])}
+
+
+def link(label: str, **changes: object) -> Component:
+    return html.Button(label, className="link", **sets(**changes))
+
+
+def option(label: str, is_chosen: bool, kind: str = "chip", /, **changes: object) -> Component:
+    """One of several buttons, of which some are in force."""
+    attributes: dict[str, Any] = {"aria-pressed": str(is_chosen).lower(), **sets(**changes)}
+    return html.Button(label, className=kind, **attributes)

@@ -1,15 +1,18 @@
 """Values to colour codes, with their legends."""
 
+from dataclasses import replace
+
 import numpy as np
 from dash import html
 from dash.development.base_component import Component
 
-from cellhood.analysis.arrays import Floats
+from cellhood.analysis.arrays import Floats, Integers
 from cellhood.analysis.explorer.columns import MOST_LISTED_GROUPS, Groups, Measure
 from cellhood.components import palettes
 from cellhood.components.actions import toggles
 from cellhood.components.palettes import Colours
 from cellhood.components.scene import MISSING_CODE, Colouring, Layer
+from cellhood.components.wording import number
 
 _LEGEND_ENTRIES = 40
 
@@ -56,6 +59,13 @@ def column_layer(column: Groups | Measure) -> Layer:
     return Layer(column.name, by_value(column.values, low, high, column.name, palettes.MEASURE))
 
 
+def with_crosses(colouring: Colouring, cells: Integers, label: str) -> Colouring:
+    if not len(cells):
+        return colouring
+    key = html.Span(f"× {label} ({len(cells):,})", className="cross")
+    return replace(colouring, legend=[*colouring.legend, key], crosses=cells.tolist())
+
+
 def entry(colour: str, label: str, *, select: str | None = None) -> Component:
     style = {"--swatch": colour}
     if select is None:
@@ -65,7 +75,3 @@ def entry(colour: str, label: str, *, select: str | None = None) -> Component:
 
 def missing_entry(n_cells: int, label: str = "missing") -> list[Component]:
     return [entry(palettes.MISSING.css(0), f"{label} ({n_cells:,})")] if n_cells else []
-
-
-def number(value: float) -> str:
-    return (f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}").replace("-", "−", int(value < 0))

@@ -1,125 +1,137 @@
-"""The controls. Each edits the field of the view state that it is named after."""
+"""The controls, as built once. Each edits the field of the view state that it is named after."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from dash import dcc, html
 from dash.development.base_component import Component
 
+from cellhood.analysis.explorer import choices
 from cellhood.analysis.explorer.dataset import Dataset
-from cellhood.analysis.explorer.space import map_choices, space_choices
-from cellhood.analysis.explorer.state import MAX_ALPHA, MAX_K, MIN_ALPHA, ViewState
-from cellhood.components.actions import sets
-from cellhood.components.smooth import METHOD_NAMES
+from cellhood.analysis.explorer.state import MAX_ALPHA, MAX_K, MAX_PCS, MAX_REPEATS, MIN_ALPHA
+from cellhood.components.smooth.names import METHOD_NAMES
 
-_OF_THE_FIT = ("levels", "batch_k")
-# Every control, and the fields that lose their meaning when it changes.
-RESETS: dict[str, tuple[str, ...]] = {
-    "cells": ("select", "map", *_OF_THE_FIT),
-    "space": ("select", *_OF_THE_FIT),
-    "batch": ("batch_k",),
-    **dict.fromkeys(
-        ("method", "k", "colour", "measure", "dispersion", "batch_k", "alpha", "levels", "map", "order"), ()
+Maker = Callable[[str, Dataset], Component]
+
+
+@dataclass(frozen=True)
+class Control:
+    label: str
+    make: Maker
+    resets: tuple[str, ...] = ()  # the fields that lose their meaning when it changes
+    is_extra: bool = False  # under "More"
+    field: str = ""  # where that is not its name
+
+
+def control_id(name: str) -> str:
+    return f"control-{name}"
+
+
+def options(offered: Mapping[Any, str]) -> list[Any]:
+    return [{"value": value, "label": label} for value, label in offered.items()]
+
+
+def _dropdown(offer: Mapping[Any, str] | Callable[[Dataset], Mapping[str, str]], **settings: Any) -> Maker:
+    def make(element: str, dataset: Dataset) -> Component:
+        offered = offer(dataset) if callable(offer) else offer
+        usual: dict[str, Any] = {"clearable": False, "searchable": len(offered) > 12, "placeholder": "Choose"}
+        return dcc.Dropdown(options(offered), id=element, maxHeight=360, **usual | settings)
+
+    return make
+
+
+def _slider(low: float, high: float, step: float = 1, updatemode: Any = "drag") -> Maker:
+    return lambda element, _: dcc.Slider(low, high, step, marks=None, id=element, updatemode=updatemode)
+
+
+def _stepper(element: str, _: Dataset) -> Component:
+    """A slider over a list of values, which come with each answer."""
+    return dcc.Slider(0, 1, 1, marks=None, id=element, updatemode="drag", allow_direct_input=False)
+
+
+def _range(element: str, _: Dataset) -> Component:
+    return dcc.RangeSlider(0, 1, 1, value=[0, 1], id=element, updatemode="drag", allow_direct_input=False)
+
+
+def _typed(kind: Any, placeholder: str) -> Maker:
+    return lambda element, _: dcc.Input(id=element, type=kind, debounce=True, placeholder=placeholder, spellCheck=False)
+
+
+def _buttons(element: str, _: Dataset) -> Component:
+    return html.Div(id=element, className="buttons")
+
+
+def _groups(dataset: Dataset) -> dict[str, str]:
+    return {token: f"{column.name}: {column.labels[code]}" for token, (column, code) in dataset.groups_by_token.items()}
+
+
+def _panels(dataset: Dataset) -> dict[str, str]:
+    return {**dict(METHOD_NAMES.items()), **({"truth": "Simulated truth"} if dataset.has_truth else {})}
+
+
+_OF_FIT = ("levels", "level", "root", "select")
+_OF_SPACE = (*_OF_FIT, "batch_k")
+_MEASURES = {"pvalue": "p-value", "probability": "Probability", "residual": "Pearson residual"}
+_PLOTS = {"calibrated": "Calibrated p-values", "plain": "Plain probabilities"}
+_HOLDOUTS = {"": "All variable genes", "gene": "All but this gene", "half": "Half of the counts"}
+_SHADES = {"groups": "As the ribbons", "affinity": "Affinity to selection", "stability": "Stability"}
+_GROUPINGS = _dropdown(choices.groupings)
+CONTROLS = {
+    "cells": Control(
+        "Cells", _dropdown(_groups, multi=True, clearable=True), (*_OF_SPACE, "map", "cell", "subsample", "test_size")
     ),
+    "versus": Control("Against the gene", _typed("text", "A gene")),
+    "condition": Control("Condition column", _GROUPINGS, ("reference", "treated", "cell")),
+    "reference": Control("Reference", _dropdown({}), ("cell",)),
+    "treated": Control("Treated", _dropdown({}), ("cell",)),
+    "shared": Control("Shared space", _dropdown(choices.spaces)),
+    "method": Control("Method", _dropdown(METHOD_NAMES)),
+    "beside": Control("Beside it", _dropdown(_panels, multi=True)),
+    "model": Control("Model", _buttons),
+    "dispersion": Control("Dispersion", _stepper),
+    "k": Control("Neighbours, k", _slider(2, MAX_K)),
+    "width": Control("Kernel width", _slider(2, 2 * MAX_K)),
+    "colour": Control("Colour the first map by", _dropdown(choices.colours)),
+    "measure": Control("Colour by", _dropdown(_MEASURES)),
+    "plots": Control("Plots of", _dropdown(_PLOTS)),
+    "batch": Control("Batch column", _GROUPINGS, ("batch_k", "cell", "subsample", "test_size")),
+    "cluster": Control("Cell types or clusters", _GROUPINGS),
+    "batch_k": Control("Neighbourhood, k", _stepper),
+    "alpha": Control("Test level, α", _slider(MIN_ALPHA, MAX_ALPHA, 0.001)),
+    "test_size": Control("Cells in each draw", _stepper),
+    "repeats": Control("Draws", _slider(10, MAX_REPEATS, 10)),
+    "subsample": Control("Subsample", _stepper, ("batch_k", "test_size")),
+    "sampling": Control("Drawn", _dropdown({"random": "At random", "stratified": "Equally by batch"}), ("batch_k",)),
+    "levels": Control("Levels, fine to coarse", _range),
+    "level": Control("Level", _stepper),
+    "paint": Control("Colour the ribbons by", _dropdown(choices.paints)),
+    "compare": Control("Compare with", _dropdown(choices.comparisons)),
+    "resolution": Control("Leiden resolution", _slider(0.05, 10, 0.05, "mouseup")),
+    "shade": Control("Colour the map", _dropdown(_SHADES)),
+    "typed_k": Control("Any other k", _typed("number", "Type a size"), is_extra=True, field="batch_k"),
+    "donor": Control("Donor column", _GROUPINGS, is_extra=True),
+    "fit": Control("Fit", _dropdown(choices.fits), _OF_FIT, True),
+    "holdout": Control("Choose neighbours by", _dropdown(_HOLDOUTS), is_extra=True),
+    "thin": Control("Share of the counts kept", _slider(0.01, 1, 0.01), is_extra=True),
+    "space": Control("Find neighbours in", _dropdown(choices.spaces), (*_OF_SPACE, "cell"), True),
+    "n_pcs": Control("Number of PCs", _slider(2, MAX_PCS, updatemode="mouseup"), ("levels", "level", "root"), True),
+    "map": Control("Map", _dropdown(choices.maps), is_extra=True),
+    "order": Control("Drawing order", _dropdown({"shuffled": "Shuffled", "high": "High on top"}), is_extra=True),
 }
-_DISPERSIONS = {"": "Fit to the gene", "0": "0 (Poisson)", "0.3": "0.3", "1": "1"}
-
-
-def control_id(field: str) -> str:
-    return f"control-{field}"
+# These show a value or buttons beside their label.
+WITH_READOUT = ("dispersion", "width", "batch_k", "test_size", "subsample", "level")
 
 
 def controls(dataset: Dataset) -> list[Component]:
-    """Their values arrive with the first answer."""
-    groups = {
-        token: f"{column.name}: {column.labels[code]}" for token, (column, code) in dataset.groups_by_token.items()
-    }
-    colours = {"": "The gene, raw"} | {name: name for name in dataset.columns}
-    slider: dict[str, Any] = {"updatemode": "drag"}
-    return [
-        _field("Cells", _dropdown("cells", groups, multi=True, placeholder=f"All {dataset.n_cells:,}", clearable=True)),
-        _field("Method", _dropdown("method", METHOD_NAMES), "smooth"),
-        _field("Neighbours, k", dcc.Slider(2, MAX_K, 1, marks=None, id=control_id("k"), **slider), "smooth residuals"),
-        _field("Colour the left map by", _dropdown("colour", colours), "smooth"),
-        _field("Colour by", _dropdown("measure", {"pvalue": "p-value", "residual": "Pearson residual"}), "residuals"),
-        _field("Dispersion", _dropdown("dispersion", _DISPERSIONS), "residuals"),
-        _field("Batch column", _dropdown("batch", {name: name for name in dataset.groupings}), "batch"),
-        _field(
-            ["Neighbourhood, k", html.Output(id="batch-k-readout")],
-            dcc.Slider(0, 1, 1, marks=None, allow_direct_input=False, id=control_id("batch_k"), **slider),
-            "batch",
-        ),
-        _field(
-            "Test level, α",
-            dcc.Slider(MIN_ALPHA, MAX_ALPHA, 0.001, marks=None, id=control_id("alpha"), **slider),
-            "batch",
-        ),
-        _field(
-            "Levels (0 is the finest)",
-            dcc.RangeSlider(0, 1, 1, value=[0, 1], allow_direct_input=False, id=control_id("levels"), **slider),
-            "hierarchy",
-        ),
-        html.Details(
-            [
-                html.Summary("More"),
-                _field("Map", _dropdown("map", map_choices(dataset))),
-                _field("Find neighbours in", _dropdown("space", space_choices(dataset))),
-                _field("Drawing order", _dropdown("order", {"shuffled": "Shuffled", "high": "High on top"})),
-            ]
-        ),
-    ]
+    """Which of them show, and their values, arrive with each answer."""
+    fields = {name: _field(name, control, dataset) for name, control in CONTROLS.items()}
+    usual, extra = ([fields[name] for name in fields if CONTROLS[name].is_extra == kind] for kind in (False, True))
+    return [*usual, html.Details([html.Summary("More"), *extra])]
 
 
-def control_values(state: ViewState) -> dict[str, dict[str, Any]]:
-    """The controls' properties by id, for a state whose defaults are filled in. Two wait for their result."""
-    dispersion = "" if state.dispersion is None else f"{state.dispersion:g}"
-    options = _options(_DISPERSIONS if dispersion in _DISPERSIONS else {**_DISPERSIONS, dispersion: dispersion})
-    return {
-        **{control_id(field): {"value": getattr(state, field)} for field in RESETS},
-        **{control_id(field): {"disabled": True} for field in _OF_THE_FIT},
-        control_id("dispersion"): {"value": dispersion, "options": options},
-        "batch-k-readout": {"children": [] if state.batch_k is None else _batch_k_readout(state.batch_k, False)},
-    }
-
-
-def batch_k_control(sizes: Sequence[int], k: int, automatic: bool) -> dict[str, dict[str, Any]]:
-    """The slider moves over positions in `sizes`; page.js turns a position back into its size."""
-    position = min(range(len(sizes)), key=lambda step: abs(sizes[step] - k))
-    return {
-        control_id("batch_k"): {"max": max(len(sizes) - 1, 1), "value": position, "disabled": len(sizes) == 1},
-        "@choices": {"batch_k": sizes},
-        "batch-k-readout": {"children": _batch_k_readout(k, automatic)},
-    }
-
-
-def levels_control(top: int, finest: int, coarsest: int) -> dict[str, dict[str, Any]]:
-    marks = {level: str(level) for level in range(top + 1)}
-    return {
-        control_id("levels"): {"max": max(top, 1), "marks": marks, "value": [finest, coarsest], "disabled": not top}
-    }
-
-
-def _batch_k_readout(k: int, automatic: bool) -> list[Any]:
-    back = html.Button("reset", className="link", title="Use the size with the highest rate", **sets(batch_k=""))
-    return [html.B(f"{k:,}"), html.Span("auto") if automatic else back]
-
-
-def _field(label: Any, control: Component, views: str | None = None) -> Component:
-    label_id = f"{control.to_plotly_json()['props']['id']}-label"
-    attributes: dict[str, Any] = {"aria-labelledby": label_id} | ({"data-views": views} if views else {})
-    heading = html.Div(label, id=label_id, className="label")
-    return html.Div([heading, control], className="field", role="group", **attributes)
-
-
-def _dropdown(field: str, choices: Mapping[Any, str], **settings: Any) -> Component:
-    defaults: dict[str, Any] = {
-        "clearable": False,
-        "searchable": len(choices) > 10,
-        "maxHeight": 340,
-        "placeholder": "Choose",
-    }
-    return dcc.Dropdown(_options(choices), id=control_id(field), **defaults | settings)
-
-
-def _options(choices: Mapping[Any, str]) -> list[Any]:
-    return [{"value": value, "label": label} for value, label in choices.items()]
+def _field(name: str, control: Control, dataset: Dataset) -> Component:
+    readout = [html.Output(id=f"readout-{name}")] if name in WITH_READOUT else []
+    attributes: dict[str, Any] = {"aria-label": control.label, "data-name": name}
+    parts = [html.Div([control.label, *readout], className="label"), control.make(control_id(name), dataset)]
+    return html.Div(parts, className="field", role="group", **attributes)

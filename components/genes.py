@@ -7,11 +7,14 @@ from dash import dcc, html
 from dash.development.base_component import Component
 
 from cellhood.analysis.explorer.settle import Notice
-from cellhood.components.actions import sets
+from cellhood.analysis.explorer.state import MAX_PINS, ViewState
+from cellhood.components.actions import option, sets
+
+_KINDS = {"markers": "Markers", "variable": "Variable", "gain": "Gain most"}
 
 
 def search_box(n_genes: int) -> Component:
-    box = dcc.Input(id="search", value="", placeholder=f"Search {n_genes:,} genes", spellCheck=False, maxLength=100)
+    box = dcc.Input(id="search", value="", placeholder=f"Search {n_genes:,} genes", spellCheck=False, maxLength=20_000)
     label = html.Label("Gene search", htmlFor="search", className="unseen")
     return html.Div([label, box, html.Kbd("/"), html.Div(id="matches")], className="search", role="search")
 
@@ -27,9 +30,29 @@ def matches(text: str, found: Sequence[tuple[str, str]], is_near: bool) -> list[
     return [html.P(f"No gene starts with “{text}”. Near matches:"), *rows] if is_near else [*rows]
 
 
-def chips(genes: Sequence[str]) -> list[Component]:
-    return [html.Button(gene, className="chip", **sets(gene=gene)) for gene in genes]
+def list_hint(n_names: int) -> list[Component]:
+    return [html.P(f"Enter adds up these {n_names:,} genes as one score.")]
+
+
+def chips(genes: Sequence[str], chosen: Sequence[str] = ()) -> list[Component]:
+    return [option(gene, (gene,) == tuple(chosen), gene=gene) for gene in genes]
 
 
 def notices(found: Sequence[Notice]) -> list[Component]:
     return [html.Div([html.Span(notice.text), *chips(notice.genes)], className="notice") for notice in found]
+
+
+def gene_strip(state: ViewState, suggested: Sequence[str]) -> list[Component]:
+    """The kinds of suggestion, the suggestions, and the pin of the gallery."""
+    kinds = [option(label, state.suggest == kind, "kind", suggest=kind) for kind, label in _KINDS.items()]
+    return [*kinds, *chips(suggested, state.gene), *_pin(state)]
+
+
+def _pin(state: ViewState) -> list[Component]:
+    if len(state.gene) > 1:
+        return []
+    if state.gene[0] in state.pins:
+        return [option("Unpin", True, "link pin", pins=[gene for gene in state.pins if gene != state.gene[0]])]
+    if len(state.pins) == MAX_PINS:
+        return [html.Span("The gallery is full", className="pin")]
+    return [option("Pin to gallery", False, "link pin", pins=[*state.pins, *state.gene])]

@@ -1,6 +1,6 @@
 """The frame of the page: empty slots that each answer fills."""
 
-from typing import Any, get_args
+from typing import get_args
 
 from dash import dcc, html
 from dash.development.base_component import Component
@@ -9,9 +9,8 @@ from cellhood.analysis.explorer.dataset import Dataset
 from cellhood.analysis.explorer.state import View
 from cellhood.components.actions import sets
 from cellhood.components.controls import controls
-from cellhood.components.figure import figure
-from cellhood.components.genes import chips, search_box
-from cellhood.components.scene import MAP_SLOTS, PLOT_SLOTS
+from cellhood.components.genes import search_box
+from cellhood.components.scene import SLOTS
 from cellhood.components.status import status_card
 
 INDEX = """<!DOCTYPE html>
@@ -22,16 +21,16 @@ INDEX = """<!DOCTYPE html>
 
 
 def page(dataset: Dataset) -> Component:
-    suggested = [dataset.genes.labels[gene] for gene in dataset.suggested_genes]
-    for_genes: dict[str, Any] = {"data-views": "smooth residuals", "hidden": not suggested}
-    panels = [*map(_map_panel, range(MAP_SLOTS)), *map(_plot_panel, range(PLOT_SLOTS))]
+    panels = [_panel(kind, slot) for kind, n_slots in SLOTS.items() for slot in range(n_slots)]
+    words = html.P([html.Span(id="sentence"), html.Span(id="actions")])
     main = [
-        html.Div([html.Span("Suggested genes"), *chips(suggested)], id="suggested", **for_genes),
+        html.Div(id="tabs"),
+        html.Div(id="strip"),
         html.Div(id="notices", role="alert"),
         html.Div("The server does not answer; start cellhood again and this page will carry on.", id="offline"),
         html.Div([*panels, html.Div(id="problem", hidden=True, role="alert"), status_card("job")], id="stage"),
-        status_card("map-job"),
-        html.Footer([html.P(id="sentence"), html.P(id="notes")]),
+        status_card("side-job"),
+        html.Footer([words, html.P(id="notes")]),
     ]
     sides = [html.Aside(controls(dataset), id="controls"), html.Aside(id="selection")]
     stores = [dcc.Store(id=name) for name in ("request", "answer", "hovered")]
@@ -42,7 +41,9 @@ def page(dataset: Dataset) -> Component:
 def _header(dataset: Dataset) -> Component:
     badge = [html.Span("Simulated", className="badge")] if dataset.simulated else []
     about = [html.B(dataset.name, title=dataset.name), *badge, html.Span(f"{dataset.n_cells:,} cells")]
-    tabs = [html.Button(view.capitalize(), id=f"tab-{view}", **sets(view=view)) for view in get_args(View)]
+    tabs = [
+        html.Button(view.capitalize(), id=f"view-{view}", **sets(view=view, tab="", cell="")) for view in get_args(View)
+    ]
     how = [html.P("Start cellhood with an h5ad file that holds raw counts:"), html.Code("cellhood your_cells.h5ad")]
     return html.Header(
         [
@@ -55,19 +56,11 @@ def _header(dataset: Dataset) -> Component:
     )
 
 
-def _map_panel(slot: int) -> Component:
-    name = f"map-{slot}"
-    heading = html.Div([html.H2(id=f"{name}-title"), html.Span(id=f"{name}-axes")], className="heading")
-    # map.js fills this element; it has no children here, so React leaves it alone.
-    picture = html.Div(id=f"{name}-picture", className="picture", role="img")
-    legend = html.Div(id=f"{name}-legend", className="legend")
-    return html.Section([heading, picture, legend], id=name, className="panel", hidden=True)
-
-
-def _plot_panel(slot: int) -> Component:
-    name = f"plot-{slot}"
-    blank = figure([], {"visible": False}, {"visible": False})
-    config: Any = {"displayModeBar": False, "doubleClick": False, "showTips": False}
-    graph = dcc.Graph(id=f"{name}-graph", className="graph", figure=blank, config=config, responsive=True)
-    heading = html.Div(html.H2(id=f"{name}-title"), className="heading")
-    return html.Section([heading, graph], id=name, className="panel", hidden=True)
+def _panel(kind: str, slot: int) -> Component:
+    """The scripts fill the body of a map or a plot; it has no children here, so React leaves it alone."""
+    name = f"{kind}-{slot}"
+    heading = html.Div([html.H2(id=f"{name}-title"), html.Span(id=f"{name}-caption")], className="heading")
+    parts = [heading, html.Div(id=f"{name}-body", className=kind)]
+    if kind == "map":
+        parts.append(html.Div(id=f"{name}-legend", className="legend"))
+    return html.Section(parts, id=name, className="panel", style={"gridArea": f"{kind[0]}{slot}"})

@@ -34,7 +34,7 @@ DIVERGING = Colours(
     ("#9ad4ff", "#3c7fc4", "#3f4450", "#cf6440", "#ffc29a"),
 )
 # For columns that can have missing values: none of its colours is grey.
-_VIRIDIS = ("#482878", "#3b528b", "#21918c", "#5ec962", "#e5d318")
+_VIRIDIS = ("#45508f", "#2d7a9b", "#22a088", "#6ccb5c", "#e5d318")
 MEASURE = Colours(_VIRIDIS, _VIRIDIS)
 MISSING = Colours(("#a9aeb6",), ("#6b717c",))
 
@@ -47,3 +47,9 @@ def mix(first: str, second: str, share: float) -> str:
 
 def hue(position: int) -> str:
     return HUES[position % len(HUES)]
+
+
+def along(stops: tuple[str, ...], n_steps: int) -> list[str]:
+    """Evenly spaced colours of a ramp."""
+    places = np.linspace(0, len(stops) - 1, n_steps)
+    return [mix(stops[int(place)], stops[int(np.ceil(place))], place % 1) for place in places]

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from cellhood.analysis.arrays import Array, Mask
-from cellhood.analysis.explorer.space import Map
+from cellhood.analysis.arrays import Array, Floats, Mask
+from cellhood.analysis.explorer.maps import Map
 from cellhood.components import palettes
-from cellhood.components.scene import MAP_SLOTS, PLOT_SLOTS, Layer, Plot, Scene
+from cellhood.components.scene import Layer, Scene, tiles
 
 
 @dataclass(frozen=True)
@@ -24,32 +24,34 @@ class Keyed:
 Parts = dict[str, dict[str, Any] | Keyed]
 
 
-def scene_parts(scene: Scene, arrangement: str, cell_map: Map | None, lit: Mask | None, high_on_top: bool) -> Parts:
-    """`arrangement` is the class by which the style sheet places the panels."""
+def scene_parts(scene: Scene, cell_map: Map | None, lit: Mask | None, high_on_top: bool) -> Parts:
+    stage = {"grid": scene.grid or tiles(scene.areas), "areas": scene.areas, "clickable": scene.clickable}
     parts: Parts = {
-        "@stage": {"arrangement": arrangement},
+        "@stage": stage,
         "sentence": {"children": scene.sentence},
+        "actions": {"children": scene.actions},
         "notes": {"children": " ".join(scene.notes)},
+        **scene.controls,
     }
-    for slot in range(MAP_SLOTS):
-        parts[f"map-{slot}"] = {"hidden": slot >= len(scene.layers)}
-    for slot in range(PLOT_SLOTS):
-        parts[f"plot-{slot}"] = {"hidden": slot >= len(scene.plots)}
     for slot, plot in enumerate(scene.plots):
-        parts |= _plot_parts(f"plot-{slot}", plot)
+        parts |= {f"plot-{slot}-title": {"children": plot.title}, f"@plot-{slot}": plot.figure}
+    for slot, sheet in enumerate(scene.sheets):
+        parts |= {f"sheet-{slot}-title": {"children": sheet.title}, f"sheet-{slot}-body": {"children": sheet.children}}
     if cell_map is not None:
+        lit = scene.focus if lit is None else lit
         parts["@cells"] = Keyed(cell_map.key, lambda: {"xy": _encode(cell_map.positions.astype("<f4"))})
         parts["@style"] = {"lit": None if lit is None else _encode(lit), "highOnTop": high_on_top}
+        parts["@focus"] = {"box": _box(cell_map.positions, scene.focus)}
         for slot, layer in enumerate(scene.layers):
             parts |= _map_parts(f"map-{slot}", layer, cell_map.name)
     return parts
 
 
-def _map_parts(name: str, layer: Layer, axes: str) -> Parts:
+def _map_parts(name: str, layer: Layer, map_name: str) -> Parts:
     colouring = layer.colouring
     return {
         f"{name}-title": {"children": layer.title},
-        f"{name}-axes": {"children": axes},
+        f"{name}-caption": {"children": layer.caption or map_name},
         f"{name}-legend": {"children": colouring.legend},
         f"@{name}": {
             "label": f"Map of the cells, coloured by {layer.title}",
@@ -57,12 +59,16 @@ def _map_parts(name: str, layer: Layer, axes: str) -> Parts:
             "colours": colouring.colours,
             "missing": palettes.MISSING,
             "isRamp": colouring.is_ramp,
+            "crosses": colouring.crosses,
+            "spotlight": layer.spotlight,
         },
     }
 
 
-def _plot_parts(name: str, plot: Plot) -> Parts:
-    return {f"{name}-title": {"children": plot.title}, f"{name}-graph": {"figure": plot.figure}}
+def _box(positions: Floats, cells: Mask | None) -> list[float] | None:
+    """The lower left and upper right corner of nearly all these cells; a few strays should not undo the zoom."""
+    placed = None if cells is None else positions[cells & np.isfinite(positions).all(axis=1)]
+    return None if placed is None or not len(placed) else np.quantile(placed, [0.01, 0.99], axis=0).ravel().tolist()
 
 
 def _encode(array: Array) -> str:

@@ -1,17 +1,17 @@
 """What a view asks the page to show."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from dash.development.base_component import Component
 
-from cellhood.analysis.arrays import Integers
+from cellhood.analysis.arrays import Floats, Integers, Mask
 from cellhood.components.palettes import Colours
 
-MAP_SLOTS = 2
-PLOT_SLOTS = 2
+SLOTS = {"map": 9, "plot": 4, "sheet": 2}
 MISSING_CODE = 255
+Properties = dict[str, dict[str, Any]]  # by the id of an element
 
 
 @dataclass(frozen=True)
@@ -23,18 +23,38 @@ class Colouring:
     is_ramp: bool
     legend: list[Component]
     describe: Callable[[int], str]  # one cell's value, for the tooltip
+    crosses: Sequence[int] = ()  # cells drawn with a symbol of their own
+
+
+@dataclass(frozen=True)
+class Spotlight:
+    """A clicked cell's neighbours, drawn larger the more they weigh, with all other cells faded."""
+
+    centre: int
+    cells: Integers
+    weights: Floats
 
 
 @dataclass(frozen=True)
 class Layer:
     title: str
     colouring: Colouring
+    caption: Any = ""  # beside the title; the name of the map if empty
+    spotlight: Spotlight | None = None
 
 
 @dataclass(frozen=True)
 class Plot:
+    """A click on a point whose customdata is [field, value] sets that field of the view state."""
+
     title: str
     figure: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Sheet:
+    title: str
+    children: list[Any]
 
 
 @dataclass(frozen=True)
@@ -42,5 +62,39 @@ class Scene:
     sentence: str = ""
     layers: list[Layer] = field(default_factory=list)
     plots: list[Plot] = field(default_factory=list)
+    sheets: list[Sheet] = field(default_factory=list)
+    # A CSS grid-template over the areas m0, m1, ... (layers), p0, ... (plots) and s0, ... (sheets); or tiles.
+    grid: str = ""
     notes: list[str] = field(default_factory=list)
-    controls: dict[str, dict[str, Any]] = field(default_factory=dict)  # properties that only the result can tell
+    actions: list[Component] = field(default_factory=list)  # after the sentence
+    controls: Properties = field(default_factory=dict)  # what only the result can tell
+    clickable: bool = False  # whether a click on a cell shows more
+    strip: list[Component] = field(default_factory=list)  # above the panels
+    lights_selection: bool = True
+    focus: Mask | None = None  # the only cells that the scene is about
+
+    def noting(self, *notes: str) -> "Scene":
+        return replace(self, notes=[*self.notes, *notes])
+
+    @property
+    def areas(self) -> list[str]:
+        counts = {"m": len(self.layers), "p": len(self.plots), "s": len(self.sheets)}
+        return [f"{letter}{slot}" for letter, count in counts.items() for slot in range(count)]
+
+
+def grid(rows: dict[str, float | str], columns: Sequence[float] = ()) -> str:
+    """Each row's areas with its share of the height, or a CSS length; and the columns' shares, equal by default."""
+
+    def track(size: float | str) -> str:
+        return size if isinstance(size, str) else f"minmax(0, {size}fr)"
+
+    shares = columns or [1] * len(next(iter(rows)).split())
+    return " ".join([*(f'"{areas}" {track(size)}' for areas, size in rows.items()), "/", *map(track, shares)])
+
+
+def tiles(areas: Sequence[str], below: str = "") -> str:
+    """Panels of one size, as near to a square as they go, over an optional panel as tall as its content."""
+    across = 2 if len(areas) <= 4 else 3
+    padded = [*areas, *["."] * (-len(areas) % across)]
+    rows: dict[str, float | str] = {" ".join(padded[at : at + across]): 1 for at in range(0, len(padded), across)}
+    return grid(rows | ({" ".join([below] * across): "fit-content(34%)"} if below else {})) if areas else "none"

@@ -1,24 +1,17 @@
 """The side panel: how many cells are selected, and what they are."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from dash import html
 from dash.development.base_component import Component
 
-from cellhood.analysis.arrays import Mask
 from cellhood.analysis.explorer.columns import Groups
-from cellhood.components.actions import sets, toggles
+from cellhood.analysis.explorer.selection import Selection
+from cellhood.components.actions import link, toggles
 from cellhood.components.wording import counted, percent
 
 _ROWS = 14
-
-
-@dataclass(frozen=True)
-class Selection:
-    name: str
-    members: Mask
 
 
 def selection_panel(selection: Selection | None, n_cells: int, columns: list[Groups]) -> list[Component]:
@@ -27,7 +20,7 @@ def selection_panel(selection: Selection | None, n_cells: int, columns: list[Gro
         return [*heading, *map(_make_up, columns)]
     members = np.flatnonzero(selection.members)
     return [
-        html.Div([html.H2(selection.name), html.Button("Clear", className="link", **sets(select=""))], className="row"),
+        html.Div([html.H2(selection.name), link("Clear", select="")], className="row"),
         html.P(f"{counted(len(members), 'cell')}, {percent(len(members) / n_cells)} of those shown."),
         *(_make_up(column.of(members)) for column in columns if len(members)),
     ]

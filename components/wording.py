@@ -1,5 +1,7 @@
 """Numbers in sentences."""
 
+import numpy as np
+
 
 def percent(share: float) -> str:
     """Never rounds something to nothing, or nearly all to all."""
@@ -12,3 +14,18 @@ def percent(share: float) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def number(value: float) -> str:
+    """Three significant digits, without an exponent unless the value is tiny."""
+    if np.isinf(value):
+        return "infinite"
+    return (f"{value:,.0f}" if abs(value) >= 999.5 else f"{value:.3g}").replace("-", "−", int(value < 0))
+
+
+def signed(value: float, decimals: int = 2) -> str:
+    return f"{value:+,.{decimals}f}".replace("-", "−")
+
+
+def shortened(text: str, length: int = 18) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"

@@ -16,7 +16,10 @@ _MOST_NUMBERED_GROUPS = 30
 MOST_LISTED_GROUPS = 200
 # Names that suggest a role, the most telling first.
 CELL_TYPE_NAMES = (r"^cell.?types?$", r"cell.?type(?!.*_id$)", "annotation", "cell.?line", "cluster|leiden|louvain")
-BATCH_NAMES = ("batch", r"sample|orig.ident|library|^lane$|^run$", "^stim|condition", "donor|patient|replicate")
+CONDITION_NAMES = ("^stim|condition|treat", "^label$|disease|genotype|^group$|status")
+DONOR_NAMES = ("donor|patient|individual|subject", "replicate|mouse")
+BATCH_NAMES = ("batch", r"sample|orig.ident|library|^lane$|^run$", CONDITION_NAMES[0], *DONOR_NAMES)
+CONTROL_LABELS = r"ctrl|control|^un|^wt$|wild|healthy|normal|vehicle|mock|dmso"
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,10 @@ class Groups:
     @cached_property
     def sizes(self) -> Integers:
         return np.bincount(self.codes + 1, minlength=len(self.labels) + 1)[1:]
+
+    @property
+    def present(self) -> list[str]:
+        return [self.labels[code] for code in np.flatnonzero(self.sizes)]
 
     @property
     def n_missing(self) -> int:

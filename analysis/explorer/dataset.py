@@ -18,10 +18,13 @@ from cellhood.analysis.explorer.columns import (
     named_like,
 )
 from cellhood.analysis.genes import GeneIndex
+from cellhood.analysis.hierarchy.stored import level_columns
 from cellhood.analysis.preprocessing.result import require_enough_cells
+from cellhood.analysis.simulation.counts import summed_true_rates
 
 _BLOOD_MARKERS = ("CD3D", "CD79A", "GNLY", "CD14", "FCGR3A", "PPBP", "ISG15")
 _SUGGESTIONS = 7
+_NOT_COORDINATES = ("true_factors", "CA_", "CM_")  # the simulated truth; the block model's affinities and marginals
 
 
 class Dataset:
@@ -32,6 +35,7 @@ class Dataset:
         self.name = name
         self.simulated = bool(found.get("simulated", False))
         self.genes = GeneIndex(adata.var)
+        self.genes_key = fingerprint(self.genes.names)
         self.notes: list[str] = []
         self._by_gene: sparse.csc_array | None = None
         self.counts_key = ""
@@ -53,13 +57,19 @@ class Dataset:
         self.columns: dict[str, Groups | Measure] = {
             str(column): as_column(str(column), series.iloc[kept]) for column, series in adata.obs.items()
         }
-        arrays = {key: np.asarray(value) for key, value in adata.obsm.items() if key != "true_factors"}
+        arrays = {key: np.asarray(value) for key, value in adata.obsm.items() if not key.startswith(_NOT_COORDINATES)}
         self.embeddings: dict[str, Floats] = {
             key: array[kept]
             for key, array in arrays.items()
             if array.ndim == 2 and array.shape[1] >= 2 and array.dtype.kind in "iuf"
         }
         self.embedding_keys = {key: fingerprint(array) for key, array in self.embeddings.items()}
+        has_truth = "true_factors" in adata.obsm and "true_loadings" in adata.varm
+        self._truth = (adata.obsm["true_factors"][kept], adata.varm["true_loadings"]) if has_truth else None
+        self.has_truth = has_truth
+        marked = adata.var.get("highly_variable")
+        self.marked_variable = None if marked is None else np.flatnonzero(marked.eq(True).fillna(False))
+        self.stored_levels = adata.obs[list(level_columns(adata.obs).values())].iloc[kept]
         if not self.has_counts and not self.embeddings:
             raise InputError(NO_COUNTS)
 
@@ -77,11 +87,18 @@ class Dataset:
             raise InputError(NO_COUNTS)
         return self._by_gene
 
-    def gene_counts(self, gene: int) -> Floats:
-        entries = slice(self.counts.indptr[gene], self.counts.indptr[gene + 1])
-        values = np.zeros(self.n_cells)
-        values[self.counts.indices[entries]] = self.counts.data[entries]
-        return values
+    def positions(self, genes: tuple[str, ...]) -> tuple[int, ...]:
+        return tuple(map(self.genes.require, genes))
+
+    def true_rates(self, genes: tuple[int, ...]) -> Floats:
+        if self._truth is None:
+            raise InputError("Only simulated data have true rates; choose another map.")
+        return summed_true_rates(self._truth[0], self._truth[1][list(genes)])
+
+    @cached_property
+    def detected(self) -> Integers:
+        """For each gene, the number of cells that have it."""
+        return np.diff(self.counts.indptr)
 
     @cached_property
     def groupings(self) -> dict[str, Groups]:
@@ -104,7 +121,7 @@ class Dataset:
         """Familiar blood markers, then genes that are high in some cells and absent from most."""
         if not self.has_counts:
             return []
-        detected = np.diff(self.counts.indptr)
+        detected = self.detected
         markers = [gene for gene in map(self.genes.find, _BLOOD_MARKERS) if gene is not None and detected[gene] >= 10]
         if len(markers) >= _SUGGESTIONS - 2:
             return markers

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from cachetools import LRUCache
 
-from cellhood.analysis.explorer import tasks, workers
+from cellhood.analysis.explorer import workers
 from cellhood.analysis.explorer.dataset import Dataset
 from cellhood.analysis.jobs.runner import Jobs
 
@@ -17,9 +17,9 @@ class Explorer:
     def __init__(self, dataset: Dataset, jobs: Jobs) -> None:
         self.dataset, self.jobs = dataset, jobs
         # Entries grow with the cells, so fewer are kept of a larger data set.
-        self._recent: LRUCache[Hashable, Any] = LRUCache(min(max(500_000 // dataset.n_cells, 8), 64))
+        self._recent: LRUCache[Hashable, Any] = LRUCache(min(max(1_000_000 // dataset.n_cells, 24), 96))
         self._lock = Lock()
-        self._cold = {workers.MAP: tasks.warm_umap, workers.HIERARCHY: tasks.warm_hierarchy}
+        self._cold = [workers.MAP, workers.SLOW]
 
     def remember(self, key: Hashable, make: Callable[[], Value]) -> Value:
         """For work of a few milliseconds, which is done inline."""
@@ -35,4 +35,4 @@ class Explorer:
         """Start the slow workers, once. Called when a picture is up, so that they never compete with the first one."""
         with self._lock:
             while self._cold:
-                self.jobs.warm_up(*self._cold.popitem())
+                workers.warm_up(self.jobs, self._cold.pop())

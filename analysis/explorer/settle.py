@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 
+from cellhood.analysis.explorer import choices
 from cellhood.analysis.explorer.dataset import Dataset
-from cellhood.analysis.explorer.space import map_choices, space_choices
-from cellhood.analysis.explorer.state import ViewState
+from cellhood.analysis.explorer.selection import can_select
+from cellhood.analysis.explorer.state import MAX_GENES, TABS, ViewState
+from cellhood.analysis.genes import GeneIndex, split_list
 
 
 @dataclass(frozen=True)
@@ -15,33 +17,50 @@ class Notice:
 
 def settle(state: ViewState, dataset: Dataset, search: str = "") -> tuple[ViewState, list[Notice]]:
     """Drop whatever the data do not have, and take the gene from `search` if there is one."""
-    known = {
-        "map": state.map in map_choices(dataset),
-        "space": state.space in space_choices(dataset),
-        "colour": state.colour in dataset.columns,
-        "batch": state.batch in dataset.groupings,
-        "select": state.select in dataset.groups_by_token or state.selected_group is not None,
-    }
-    unknown = {field: value for field, found in known.items() if (value := getattr(state, field)) and not found}
+    condition = dataset.groupings.get(state.condition)
+    offered = {field: offer(dataset) for field, offer in choices.OF_FIELD.items() if getattr(state, field)}
+    unknown = [field for field, values in offered.items() if getattr(state, field) not in values]
+    unknown += [side for side in ("reference", "treated") if condition and getattr(state, side) not in condition.labels]
+    unknown += ["tab"] * (state.tab not in TABS[state.view]) + ["select"] * (not can_select(state.select, dataset))
     strangers = [token for token in state.cells if token not in dataset.groups_by_token]
-    notices = [
-        Notice(f"These data have no “{name}”, so that part of the address was ignored.")
-        for name in [*unknown.values(), *strangers[:3]]
-    ]
-    gene, gene_notices = _gene(dataset, search.strip() or state.gene, state.gene)
-    cells = tuple(dict.fromkeys(token for token in state.cells if token in dataset.groups_by_token))
-    return state.but(gene=gene, cells=cells, **dict.fromkeys(unknown, "")), notices + gene_notices
+    ignored = filter(None, [*(getattr(state, field) for field in unknown), *strangers[:3]])
+    notices = [Notice(f"There is no “{name}” here, so that part of the address was ignored.") for name in ignored]
+
+    index = dataset.genes
+    typed = [search.strip()] if index.find(search) is not None else split_list(search)
+    gene = _genes(index, typed, notices) or _genes(index, list(state.gene), notices)
+    versus = _genes(index, [state.versus] if state.versus else [], notices)
+    changes = {
+        "gene": gene or (index.labels[next(iter(dataset.suggested_genes), 0)],),
+        "versus": next(iter(versus), ""),
+        "pins": _known(index, list(state.pins), notices),
+        "cells": tuple(dict.fromkeys(token for token in state.cells if token in dataset.groups_by_token)),
+        "beside": tuple(name for name in state.beside if name != "truth" or dataset.has_truth),
+    }
+    return state.but(**changes, **dict.fromkeys(unknown, "")), notices
 
 
-def _gene(dataset: Dataset, wanted: str, current: str) -> tuple[str, list[Notice]]:
-    genes = dataset.genes
-    if (exact := genes.find(wanted)) is not None:
-        return genes.labels[exact], []
-    if near := [genes.labels[gene] for gene in genes.search(wanted, 6)]:
+def _genes(index: GeneIndex, names: list[str], notices: list[Notice]) -> tuple[str, ...]:
+    """One unknown name is taken for its nearest match; in a list, unknown names are left out."""
+    if len(names) > MAX_GENES:
+        notices.append(Notice(f"That list has {len(names):,} names; paste at most {MAX_GENES} genes."))
+        return ()
+    if len(names) != 1 or index.find(names[0]) is not None:
+        return _known(index, names, notices)
+    near = tuple(index.labels[gene] for gene in index.search(names[0], 6))
+    if near:
         others = " Other near matches:" if near[1:] else ""
-        return near[0], [Notice(f"No gene is called “{wanted}”; showing {near[0]}.{others}", tuple(near[1:]))]
-    kept = genes.find(current)
-    gene = genes.labels[kept if kept is not None else next(iter(dataset.suggested_genes), 0)]
-    return gene, [Notice(f"No gene is called “{wanted}” or anything near it; names here look like {gene}.")] * bool(
-        wanted
-    )
+        notices.append(Notice(f"No gene is called “{names[0]}”; showing {near[0]}.{others}", near[1:]))
+    else:
+        notices.append(
+            Notice(f"No gene is called “{names[0]}” or anything near it; names look like {index.labels[0]}.")
+        )
+    return near[:1]
+
+
+def _known(index: GeneIndex, names: list[str], notices: list[Notice]) -> tuple[str, ...]:
+    found = {name: index.find(name) for name in names}
+    if missing := [name for name, gene in found.items() if gene is None]:
+        listed = ", ".join(missing[:12]) + (", …" if missing[12:] else "")
+        notices.append(Notice(f"Left out {len(missing)} of {len(found)} genes that these data do not have: {listed}."))
+    return tuple(dict.fromkeys(index.labels[gene] for gene in found.values() if gene is not None))

@@ -1,50 +1,95 @@
 """The view state. The address bar is its serialisation, and everything on the page derives from it."""
 
-import re
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_origin
 from urllib.parse import parse_qs, urlencode
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from cellhood.analysis.batch.curve import MIN_K
+from cellhood.analysis.neighbours.table import N_PCS
+from cellhood.analysis.smoothing.residuals import Model
 from cellhood.analysis.smoothing.smoothers import Method
+from cellhood.analysis.smoothing.thinning import Holdout
 
 FORMAT_VERSION = 1
-MAX_K = 100
+MAX_K = 200
+MAX_PCS = 50
+MAX_GENES = 500
+MAX_PINS = 9
+MAX_REPEATS = 1000
 MIN_ALPHA, MAX_ALPHA = 0.001, 0.2
-STORED = "stored:"  # the start of a map or space that comes with the file
+N_SEEDS = 3
+STORED = "stored:"  # the start of a map, a space or a fit that comes with the file
 
 View = Literal["smooth", "residuals", "batch", "hierarchy"]
-Text = Annotated[str, Field(max_length=500)]
+TABS: dict[View, tuple[str, ...]] = {
+    "smooth": ("maps", "gallery", "tuning", "pair", "conditions"),
+    "residuals": ("gene", "scan"),
+    "batch": ("test", "clusters", "components", "spaces"),
+    "hierarchy": ("groups", "uncertainty", "fits"),
+}
+Text = Annotated[str, Field(max_length=2000)]
 Level = Annotated[int, Field(ge=0, le=100)]
-_LISTS = ("cells", "levels")
+Cells = Annotated[int, Field(ge=0, le=100_000_000)]
 
 
 class ViewState(BaseModel):
-    """An empty text or None means "choose for me"."""
+    """An empty text or None means "choose for me". docs/addresses.md says what each field does."""
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
     view: View = "smooth"
-    gene: Text = ""
-    cells: tuple[Text, ...] = Field(default=(), max_length=1000)  # groups as column=label; none means all cells
-    map: Text = ""
+    tab: Text = ""
+    gene: tuple[Text, ...] = Field(default=(), max_length=MAX_GENES)
+    cells: tuple[Text, ...] = Field(default=(), max_length=1000)
     space: Text = ""
+    n_pcs: int = Field(default=N_PCS, ge=2, le=MAX_PCS)
+    map: Text = ""
     order: Literal["shuffled", "high"] = "shuffled"
-    select: Text = ""  # column=label, or a group of the hierarchy as level.group
+    select: Text = ""
+    cell: Cells | None = None
 
     k: int = Field(default=30, ge=2, le=MAX_K)
     method: Method = "pooled"
+    width: int | None = Field(default=None, ge=2, le=2 * MAX_K)
+    beside: tuple[Method | Literal["truth"], ...] = Field(default=("raw",), max_length=6)
     colour: Text = ""
+    thin: float = Field(default=1, ge=0.01, le=1)
+    suggest: Literal["markers", "variable", "gain"] = "markers"
+    pins: tuple[Text, ...] = Field(default=(), max_length=MAX_PINS)
+    versus: Text = ""
 
-    measure: Literal["pvalue", "residual"] = "pvalue"
+    condition: Text = ""
+    reference: Text = ""
+    treated: Text = ""
+    donor: Text = ""
+    shared: Text = ""
+
+    model: Model = "predictive"
     dispersion: float | None = Field(default=None, ge=0, le=100)
+    measure: Literal["pvalue", "probability", "residual"] = "pvalue"
+    plots: Literal["calibrated", "plain"] = "calibrated"
+    holdout: Holdout | Literal[""] = ""
+    sort: Literal["outliers", "smallest_tail", "dispersion", "gain", "total"] = "outliers"
+    ascending: bool = False
 
     batch: Text = ""
     batch_k: int | None = Field(default=None, ge=MIN_K, le=10_000_000)
     alpha: float = Field(default=0.05, ge=MIN_ALPHA, le=MAX_ALPHA)
+    test_size: int | None = Field(default=None, ge=1, le=10_000_000)
+    repeats: int = Field(default=100, ge=10, le=MAX_REPEATS)
+    subsample: int | None = Field(default=None, ge=20, le=100_000_000)
+    sampling: Literal["random", "stratified"] = "random"
+    cluster: Text = ""
 
+    fit: Text = ""
     levels: tuple[Level, Level] | None = None
+    level: Level | None = None
+    root: Text = ""
+    paint: Text = ""
+    compare: Text = ""
+    resolution: float = Field(default=1, ge=0.05, le=10)
+    shade: Literal["groups", "affinity", "stability"] = "groups"
 
     @classmethod
     def from_address(cls, query: str) -> tuple["ViewState", list[str]]:
@@ -53,25 +98,21 @@ class ViewState(BaseModel):
         if given.get("v", [str(FORMAT_VERSION)]) != [str(FORMAT_VERSION)]:
             return cls(), ["This link was made by a newer cellhood; upgrade to open it."]
         fields = {
-            name: given[name] if name in _LISTS else given[name][-1] for name in cls.model_fields if name in given
+            name: given[name] if name == "levels" or get_origin(field.annotation) is tuple else given[name][-1]
+            for name, field in cls.model_fields.items()
+            if name in given
         }
         try:
             return cls.model_validate(fields), []
         except ValidationError as error:
             faults = {str(fault["loc"][0]): fault["msg"] for fault in error.errors()}
         valid = {name: value for name, value in fields.items() if name not in faults}
-        notices = [f"Ignored {name} in the address: {fault[0].lower()}{fault[1:]}." for name, fault in faults.items()]
+        notices = [f"Ignored the value of {name}: {fault[0].lower()}{fault[1:]}." for name, fault in faults.items()]
         return cls.model_validate(valid), notices
 
-    def address(self) -> str:
-        fields = {"view": self.view, **self.model_dump(exclude_defaults=True), "v": FORMAT_VERSION}
+    def address(self, only: set[str] | None = None) -> str:
+        fields = {"view": self.view, **self.model_dump(include=only, exclude_defaults=True), "v": FORMAT_VERSION}
         return urlencode(fields, doseq=True)
 
     def but(self, **changes: Any) -> "ViewState":
         return self.model_copy(update=changes)
-
-    @property
-    def selected_group(self) -> tuple[int, int] | None:
-        """The level and the number of the selected group of the hierarchy."""
-        match = re.fullmatch(r"([0-9]+)\.([0-9]+)", self.select)
-        return (int(match[1]), int(match[2])) if match else None

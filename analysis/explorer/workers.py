@@ -1,4 +1,4 @@
-"""The page's three workers. UMAP can take minutes to compile and a hierarchy to fit; neither may hold up the rest."""
+"""The page's three workers. UMAP can take minutes to compile and a model to fit; neither may hold up the rest."""
 
 from functools import partial
 from pathlib import Path
@@ -6,14 +6,16 @@ from pathlib import Path
 from cellhood.analysis.jobs.runner import Jobs
 from cellhood.analysis.jobs.worker import WorkerProcess
 
-LANES = SPACE, MAP, HIERARCHY = "space", "map", "hierarchy"
+LANES = QUICK, MAP, SLOW = "quick", "map", "slow"
 
 
 def start_jobs(folder: Path) -> Jobs:
     """Only the worker for the first picture starts now."""
     background = partial(WorkerProcess, background=True)
-    jobs = Jobs(folder, {SPACE: WorkerProcess, MAP: background, HIERARCHY: background})
-    from cellhood.analysis.explorer import tasks
-
-    jobs.warm_up(SPACE, tasks.warm_space)
+    jobs = Jobs(folder, {QUICK: WorkerProcess, MAP: background, SLOW: background})
+    warm_up(jobs, QUICK)
     return jobs
+
+
+def warm_up(jobs: Jobs, lane: str) -> None:
+    jobs.warm_up(lane, f"cellhood.analysis.explorer.warming:warm_{lane}")

@@ -17,7 +17,7 @@ class Job(Generic[Result]):
 
     title: str
     lane: str
-    function: Callable[..., Result]
+    function: str  # as module:name, so that only the worker imports it
     result_type: type[Result]
     source: str  # a fingerprint of everything that `data` returns
     data: Callable[[], tuple[Any, ...]]  # the positional arguments; built only if the job has to run
@@ -25,8 +25,7 @@ class Job(Generic[Result]):
 
     @property
     def key(self) -> str:
-        name = self.function.__module__, self.function.__qualname__
-        return fingerprint(code_version(), name, self.source, sorted(self.options.items()))
+        return fingerprint(code_version(), self.function, self.source, sorted(self.options.items()))
 
 
 @dataclass(frozen=True)

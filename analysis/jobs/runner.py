@@ -24,7 +24,7 @@ class Jobs:
     def prefetch(self, job: Job[Any]) -> None:
         self._lanes[job.lane].prefetch(job)
 
-    def warm_up(self, lane: str, function: Callable[..., None]) -> None:
+    def warm_up(self, lane: str, function: str) -> None:
         """Have a lane's worker import and compile what it will need."""
         self.prefetch(Job("Starting a worker", lane, function, type(None), "", tuple))
 

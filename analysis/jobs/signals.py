@@ -2,10 +2,10 @@
 
 import json
 import time
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 from cellhood.analysis.jobs.store import open_cache
@@ -45,6 +45,6 @@ class Signals:
         _board(self.folder).set(f"stop {self.run}", "", expire=_KEEP_SECONDS, retry=True)
 
 
-def call(function: Callable[..., Any], data: tuple[Any, ...], options: dict[str, Any], signals: Signals) -> Any:
+def call(function: str, data: tuple[Any, ...], options: dict[str, Any], signals: Signals) -> Any:
     """What an executor runs."""
-    return function(*data, **options, progress=signals)
+    return resolve_name(function)(*data, **options, progress=signals)

@@ -21,6 +21,10 @@ class Neighbours:
     indices: Integers
     distances: Floats
 
+    @classmethod
+    def none(cls, n_cells: int) -> "Neighbours":
+        return cls(np.empty((n_cells, 0), np.int32), np.empty((n_cells, 0)))
+
     def first(self, n_others: int) -> "Neighbours":
         if n_others > self.indices.shape[1]:
             raise ValueError(f"Asked for {n_others} neighbours of a table with {self.indices.shape[1]}.")

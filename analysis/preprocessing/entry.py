@@ -33,7 +33,7 @@ def prepare(adata: AnnData, *, umap: bool = True, seed: int = 0) -> None:
     adata.obsm["X_pca"] = components.scores.copy()
     adata.uns["pca"] = {"variance": components.sdev**2}
     if umap:
-        adata.obsm["X_umap"] = umap_layout(components.scores[:, :N_PCS], seed=seed)
+        adata.obsm["X_umap"] = umap_layout(components.scores[:, :N_PCS], seed=seed).positions
 
 
 def coordinates(adata: AnnData, use_rep: str | None, n_pcs: int) -> tuple[Mask, Floats]:

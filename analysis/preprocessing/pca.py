@@ -1,5 +1,7 @@
 """Principal components of the scaled variable genes, without ever making the matrix dense."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import sparse
 from scipy.linalg.blas import dsymv
@@ -8,6 +10,7 @@ from scipy.sparse.linalg import LinearOperator, eigsh
 from cellhood.analysis.arrays import Floats, Integers
 from cellhood.analysis.compiled import kernel
 from cellhood.analysis.counts import cell_totals, log_normalise
+from cellhood.analysis.errors import InputError
 from cellhood.analysis.preprocessing.result import Components, require_enough_cells
 from cellhood.analysis.preprocessing.variable_genes import variable_genes
 from cellhood.analysis.progress import Progress, quiet
@@ -16,26 +19,39 @@ from cellhood.analysis.threads import for_each_block, one_blas_thread
 N_COMPONENTS = 50
 _CAP = 10.0
 # Up to this many cells or genes a full SVD is quick, and Lanczos iterations would run out of directions.
-_FULL_SVD_LIMIT = 200
+FULL_SVD_LIMIT = 200
 _GRAM_PARTS = 8
 
 
-def principal_components(counts: sparse.csr_array, *, progress: Progress = quiet) -> Components:
-    """Normalise, pick the variable genes, scale them and decompose. Every cell must have counts."""
+class Scaled(NamedTuple):
+    """Z as a sparse matrix minus one row of shifts, which keeps the zeros."""
+
+    shifted: sparse.csr_array
+    shift: Floats
+
+
+def principal_components(
+    counts: sparse.sparray, *, without: tuple[int, ...] = (), progress: Progress = quiet
+) -> Components:
+    """Normalise, pick the variable genes, scale them and decompose. The genes `without` count only towards depth."""
+    counts = counts.tocsr()
     require_enough_cells(counts.shape[0])
     progress("Finding variable genes", None)
     variable = variable_genes(counts)
-    scores, sdev = scaled_pca(counts, variable.ranked, progress=progress)
-    return Components(scores, sdev, variable.ranked, variable.span)
+    genes = variable.ranked[~np.isin(variable.ranked, without)]
+    if len(genes) < 2:
+        raise InputError("Fewer than 2 variable genes are left to find neighbours with; leave out fewer genes.")
+    scores, sdev = scaled_pca(scale(counts, genes), progress=progress)
+    return Components(scores, sdev, genes, variable.span)
 
 
-def scaled_pca(counts: sparse.csr_array, genes: Integers, *, progress: Progress = quiet) -> tuple[Floats, Floats]:
-    """Scores U D and standard deviations of Z = U D V', where Z = min((y - mean) / sd, 10) is not centred again."""
-    shifted, shift = _scale(counts, np.sort(genes))
+def scaled_pca(scaled: Scaled, *, progress: Progress = quiet) -> tuple[Floats, Floats]:
+    """Scores U D and standard deviations of Z = U D V'. Z is not centred again."""
+    shifted, shift = scaled
     n_cells = shifted.shape[0]
-    n_components = min(N_COMPONENTS, n_cells - 1, len(genes))
+    n_components = min(N_COMPONENTS, n_cells - 1, len(shift))
     with one_blas_thread():
-        if min(shifted.shape) <= _FULL_SVD_LIMIT:
+        if min(shifted.shape) <= FULL_SVD_LIMIT:
             loadings = np.linalg.svd(shifted.toarray() - shift, full_matrices=False).Vh[:n_components].T
         else:
             loadings = _leading_loadings(shifted, shift, n_components, progress)
@@ -45,10 +61,10 @@ def scaled_pca(counts: sparse.csr_array, genes: Integers, *, progress: Progress 
     return scores, np.sqrt((scores**2).sum(axis=0) / (n_cells - 1))
 
 
-def _scale(counts: sparse.csr_array, genes: Integers) -> tuple[sparse.csr_array, Floats]:
-    """Z as a sparse matrix minus one row of shifts, which keeps the zeros."""
+def scale(counts: sparse.csr_array, genes: Integers) -> Scaled:
+    """Z = min((y - mean) / sd, 10) of the log-normalised `genes`."""
     n_cells = counts.shape[0]
-    chosen = counts[:, genes]
+    chosen = counts[:, np.sort(genes)]
     column = chosen.indices
     logs = log_normalise(chosen.data / np.repeat(cell_totals(counts), np.diff(chosen.indptr)))
     mean = np.bincount(column, logs, len(genes)) / n_cells
@@ -58,7 +74,7 @@ def _scale(counts: sparse.csr_array, genes: Integers) -> tuple[sparse.csr_array,
     sd[sd <= 1e-12 * mean] = np.inf
     shift = mean / sd
     values = np.minimum(logs / sd[column], _CAP + shift[column])
-    return sparse.csr_array((values, column, chosen.indptr), shape=chosen.shape), shift
+    return Scaled(sparse.csr_array((values, column, chosen.indptr), shape=chosen.shape), shift)
 
 
 def _leading_loadings(shifted: sparse.csr_array, shift: Floats, n_components: int, progress: Progress) -> Floats:

@@ -6,20 +6,23 @@ import numpy as np
 
 from cellhood.analysis import compiled  # noqa: F401  # must precede umap, or its machine code is kept elsewhere
 from cellhood.analysis.arrays import Floats
+from cellhood.analysis.layouts.result import Layout
 from cellhood.analysis.neighbours.search import find_neighbours
+from cellhood.analysis.neighbours.table import unit_length
 from cellhood.analysis.progress import Progress, quiet
 from cellhood.analysis.threads import one_blas_thread
 
+LOADING = "Loading UMAP: a few minutes on the first launch, seconds after that"
 _NEIGHBOURS = 30
 _SEURAT_SEED = 42
 
 
-def umap_layout(points: Floats, *, seed: int = 0, progress: Progress = quiet) -> Floats:
+def umap_layout(points: Floats, *, seed: int = 0, progress: Progress = quiet) -> Layout:
     """Two coordinates a cell, with Seurat's settings: 30 neighbours, cosine distance, min_dist 0.3."""
+    progress(LOADING, None)
     from umap import UMAP
 
-    lengths = np.linalg.norm(points, axis=1, keepdims=True)
-    directions = points / np.where(lengths > 0, lengths, 1)
+    directions = unit_length(points)
     n_neighbours = min(_NEIGHBOURS, len(points) - 1)
     # Between unit vectors the cosine distance is half the squared Euclidean one.
     indices, distances = find_neighbours(directions, n_neighbours - 1, seed=seed, progress=progress).with_self()
@@ -35,4 +38,4 @@ def umap_layout(points: Floats, *, seed: int = 0, progress: Progress = quiet) ->
     )
     with warnings.catch_warnings(), one_blas_thread():
         warnings.filterwarnings("ignore", message=r"precomputed_knn\[2\]")  # about transform(), which is not used
-        return model.fit_transform(directions.astype(np.float32))
+        return Layout(model.fit_transform(directions.astype(np.float32)))

@@ -8,7 +8,7 @@ from scipy import sparse
 from cellhood.analysis.arrays import Floats, Integers
 from cellhood.analysis.counts import SCALE
 from cellhood.analysis.errors import InputError, require_whole
-from cellhood.analysis.genes import GeneIndex
+from cellhood.analysis.genes import gene_positions
 from cellhood.analysis.simulation import blood
 from cellhood.analysis.threads import for_each_block
 
@@ -66,8 +66,13 @@ def true_rate(adata: AnnData, gene: str) -> pd.Series:
     """In simulated data, the share of each cell's counts that a gene has in expectation."""
     if "true_factors" not in adata.obsm or "true_loadings" not in adata.varm:
         raise InputError("Only simulated data have true rates; make some with cellhood.simulate().")
-    loadings = adata.varm["true_loadings"][GeneIndex(adata.var).require(gene)]
-    return pd.Series(np.exp(adata.obsm["true_factors"] @ loadings.astype(np.float64)), adata.obs_names, name=gene)
+    loadings = adata.varm["true_loadings"][list(gene_positions(adata.var, gene))]
+    return pd.Series(summed_true_rates(adata.obsm["true_factors"], loadings), adata.obs_names, name=gene)
+
+
+def summed_true_rates(factors: Floats, loadings: Floats) -> Floats:
+    """`loadings` has a row for each gene of the sum."""
+    return np.exp(factors @ loadings.T.astype(np.float64)).sum(axis=1)
 
 
 def _loadings(genes: pd.Index, n_batches: int, batch_effect: float, random: np.random.Generator) -> pd.DataFrame:

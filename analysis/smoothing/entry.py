@@ -1,26 +1,35 @@
-"""Smoothing and residuals of one gene of an AnnData."""
+"""Smoothing and its checks on an AnnData. A list of genes counts as one gene, with their counts added up."""
 
 import warnings
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import asdict
 
-import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from cellhood.analysis.arrays import Floats
-from cellhood.analysis.counts import as_counts, cell_totals, empty_cells_note
-from cellhood.analysis.errors import DataWarning, require_whole
-from cellhood.analysis.genes import GeneIndex
-from cellhood.analysis.neighbours.search import remembered_neighbours
-from cellhood.analysis.neighbours.table import N_PCS, Neighbours
-from cellhood.analysis.preprocessing.entry import coordinates
+from cellhood.analysis.counts import as_counts
+from cellhood.analysis.errors import DataWarning, InputError, require_whole
+from cellhood.analysis.genes import gene_positions
+from cellhood.analysis.neighbours.table import N_PCS
+from cellhood.analysis.smoothing.correlation import Correlation, correlate
+from cellhood.analysis.smoothing.inputs import (
+    Genes,
+    counts_and_totals,
+    gene_in_space,
+    others_matrix,
+    remembered_smoother,
+)
 from cellhood.analysis.smoothing.residuals import LEAST_COUNTS_TO_FIT, LeaveOneOut, Model
-from cellhood.analysis.smoothing.smoothers import Method, Smoother, reach
+from cellhood.analysis.smoothing.scan import scan_genes
+from cellhood.analysis.smoothing.smoothers import Method, reach
+from cellhood.analysis.smoothing.thinning import Holdout, thin_counts
+
+_MOST_K = 10_000
 
 
 def smooth(
     adata: AnnData,
-    gene: str,
+    gene: Genes,
     *,
     method: Method = "pooled",
     k: int = 30,
@@ -33,19 +42,24 @@ def smooth(
 
     `pooled` divides the neighbourhood's counts by its total counts, and `mean_of_logs` averages the cells' own
     values. `tricube` and `shifted_tricube` pool with weights that reach 0 at the `width`-th nearest other cell
-    (20 and 2k by default). `raw` does not smooth.
+    (20 and 2k by default). `raw` does not smooth. `attrs` has the median `effective_size` and `own_weight`.
     """
-    data = _gene_in_space(adata, gene, reach(method, k, width), use_rep, n_pcs, seed)
-    return pd.Series(Smoother.build(method, data.neighbours, data.totals)(data.counts), data.cells, name=gene)
+    n_others = reach(method, k, width)
+    data = gene_in_space(adata, gene, use_rep, n_pcs, needs_space=n_others > 0)
+    smoother = remembered_smoother(data.points, method, n_others, seed)
+    values = pd.Series(smoother(data.counts, data.totals), data.cells, name=gene if isinstance(gene, str) else "score")
+    values.attrs = {"effective_size": smoother.effective_size, "own_weight": smoother.own_weight}
+    return values
 
 
 def residuals(
     adata: AnnData,
-    gene: str,
+    gene: Genes,
     *,
     model: Model = "predictive",
     dispersion: float | None = None,
     k: int = 30,
+    holdout: Holdout | None = None,
     use_rep: str | None = None,
     n_pcs: int = N_PCS,
     seed: int = 0,
@@ -54,42 +68,91 @@ def residuals(
 
     Columns: `count`, `expected`, `pmf`, `residual` (Pearson), `pvalue` (two-sided mid-p) and `tail` (the randomised
     upper tail of the QQ plot). Dispersion 0 is Poisson and None fits it; `attrs["dispersion"]` is the value used.
+    `holdout="gene"` finds the neighbours in PCs made without the gene; `"half"` finds them in one half of the
+    counts and checks the other.
     """
-    require_whole("k", k, 1, 10_000)
-    data = _gene_in_space(adata, gene, k, use_rep, n_pcs, seed)
-    check = LeaveOneOut.build(data.neighbours, data.totals)
+    require_whole("k", k, 1, _MOST_K)
+    data = gene_in_space(adata, gene, use_rep, n_pcs, holdout=holdout, seed=seed)
+    check = LeaveOneOut.build(others_matrix(data.points, k, seed), data.totals)
     result = check.residuals(data.counts, model=model, dispersion=dispersion, seed=seed)
     if result.dispersion_source == "default":
         note = f"{gene} has under {LEAST_COUNTS_TO_FIT} counts, too few to fit a dispersion; used {result.dispersion}."
         warnings.warn(note, DataWarning, stacklevel=2)
     columns = ("count", "expected", "pmf", "residual", "pvalue", "tail")
     table = pd.DataFrame({name: getattr(result, name) for name in columns}, index=data.cells)
-    table.attrs["dispersion"] = result.dispersion
+    table.attrs = {"dispersion": result.dispersion, "impossible": int(result.impossible.sum())}
     return table
 
 
-@dataclass(frozen=True)
-class _GeneInSpace:
-    cells: pd.Index
-    counts: Floats
-    totals: Floats
-    neighbours: Neighbours
+def loo_score(
+    adata: AnnData,
+    gene: Genes,
+    *,
+    k: int = 30,
+    holdout: Holdout | None = None,
+    use_rep: str | None = None,
+    n_pcs: int = N_PCS,
+    seed: int = 0,
+) -> float:
+    """The summed predictive log probability of a gene's counts, each cell left out. Higher is a better k or space."""
+    require_whole("k", k, 1, _MOST_K)
+    data = gene_in_space(adata, gene, use_rep, n_pcs, holdout=holdout, seed=seed)
+    return LeaveOneOut.build(others_matrix(data.points, k, seed), data.totals).score(data.counts)
 
 
-def _gene_in_space(
-    adata: AnnData, gene: str, n_others: int, use_rep: str | None, n_pcs: int, seed: int
-) -> _GeneInSpace:
-    position = GeneIndex(adata.var).require(gene)
-    counts = as_counts(adata.X)
-    totals = cell_totals(counts)
-    filled = totals > 0
-    if n_others:
-        placed, points = coordinates(adata, use_rep, n_pcs)
-        neighbours = remembered_neighbours(points[filled[placed]], n_others, seed=seed)
-    else:
-        placed = np.ones(adata.n_obs, bool)
-        neighbours = Neighbours(np.empty((filled.sum(), 0), np.int32), np.empty((filled.sum(), 0)))
-    if not filled[placed].all():
-        warnings.warn(empty_cells_note(filled), DataWarning, stacklevel=3)
-    values = counts[:, [position]].toarray().ravel().astype(np.float64)
-    return _GeneInSpace(adata.obs_names[filled], values[filled], totals[filled], neighbours)
+def scan(
+    adata: AnnData,
+    genes: Sequence[str] | None = None,
+    *,
+    model: Model = "predictive",
+    dispersion: float | None = None,
+    k: int = 30,
+    use_rep: str | None = None,
+    n_pcs: int = N_PCS,
+    seed: int = 0,
+) -> pd.DataFrame:
+    """The residual check of many genes (all by default), the worst fits first; genes without counts are left out.
+
+    Columns: `total` counts, `dispersion`, `outliers` (cells with a tail below 0.001), `smallest_tail`, and `gain`,
+    the Poisson log-likelihood of the neighbours' predictions over one rate for all cells.
+    """
+    require_whole("k", k, 1, _MOST_K)
+    positions = slice(None) if genes is None else list(gene_positions(adata.var, genes))
+    names = adata.var_names[positions]
+    data = gene_in_space(adata, names[0], use_rep, n_pcs)
+    by_gene = as_counts(adata.X)[:, positions][data.filled].tocsc()
+    others = others_matrix(data.points, k, seed)
+    found = scan_genes(by_gene, others, data.totals, model=model, dispersion=dispersion, seed=seed)
+    table = pd.DataFrame(asdict(found), index=names).astype({"total": int, "outliers": int})
+    return table[table["total"] > 0].sort_values(["outliers", "smallest_tail"], ascending=[False, True])
+
+
+def correlation(
+    adata: AnnData,
+    first: Genes,
+    second: Genes,
+    *,
+    method: Method = "pooled",
+    k: int = 30,
+    width: int | None = None,
+    use_rep: str | None = None,
+    n_pcs: int = N_PCS,
+    seed: int = 0,
+) -> Correlation:
+    """Two genes' correlation, `raw` and `smoothed`, beside `null_raw` and `null_smoothed` of unrelated genes."""
+    data = gene_in_space(adata, first, use_rep, n_pcs)
+    other = counts_and_totals(adata.X, gene_positions(adata.var, second))[0][data.filled]
+    smoother = remembered_smoother(data.points, method, reach(method, k, width), seed)
+    return correlate(data.counts, other, data.totals, smoother, seed=seed)
+
+
+def thin(adata: AnnData, share: float, *, seed: int = 0) -> AnnData:
+    """A copy in which each count is kept with probability `share`, as if sequenced less deeply. It keeps its PCs."""
+    if not 0 < share <= 1:
+        raise InputError(f"The share is {share}; use a number above 0 and at most 1.")
+    counts = as_counts(adata.X).copy()
+    counts.data = thin_counts(counts.data, share, seed)
+    counts.eliminate_zeros()
+    thinned = adata.copy()
+    thinned.X = counts
+    return thinned

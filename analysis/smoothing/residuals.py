@@ -7,9 +7,8 @@ from typing import Literal, get_args
 import numpy as np
 from scipy import sparse
 
-from cellhood.analysis.arrays import Floats
+from cellhood.analysis.arrays import Floats, Mask
 from cellhood.analysis.errors import InputError, require_one_of
-from cellhood.analysis.neighbours.table import Neighbours
 from cellhood.analysis.smoothing.count_model import CountModel
 
 Model = Literal["predictive", "plugin"]
@@ -17,18 +16,32 @@ Model = Literal["predictive", "plugin"]
 LEAST_COUNTS_TO_FIT = 100
 DEFAULT_DISPERSION = 0.3
 DISPERSION_GRID = np.concatenate([[0.0], np.logspace(-3, 2, 101)])
+DispersionSource = Literal["given", "fitted", "default"]
 
 
 @dataclass(frozen=True)
 class Residuals:
     count: Floats
-    expected: Floats
-    pmf: Floats
+    predicted: CountModel
+    log_pmf: Floats
     residual: Floats  # Pearson
     pvalue: Floats  # two-sided mid-p
     tail: Floats  # randomised upper tail, uniform under the model
     dispersion: float
-    dispersion_source: Literal["given", "fitted", "default"]
+    dispersion_source: DispersionSource
+
+    @property
+    def expected(self) -> Floats:
+        return self.predicted.mean
+
+    @property
+    def pmf(self) -> Floats:
+        return np.exp(self.log_pmf)
+
+    @property
+    def impossible(self) -> Mask:
+        """Cells with a count where no neighbour has one, to which a plug-in model gives probability 0."""
+        return np.isneginf(self.log_pmf)
 
 
 @dataclass(frozen=True)
@@ -37,62 +50,73 @@ class LeaveOneOut:
 
     others: sparse.csr_array
     totals: Floats
-    pooled_totals: Floats
+    share: Floats  # a cell's total over its neighbours' total
     unevenness: Floats  # sum(s^2) / sum(s)^2 over the neighbours
 
     @classmethod
-    def build(cls, neighbours: Neighbours, totals: Floats) -> "LeaveOneOut":
-        others = neighbours.matrix()
-        pooled = others @ totals
-        return cls(others, totals, pooled, others @ totals**2 / pooled**2)
+    def build(cls, others: sparse.csr_array, totals: Floats) -> "LeaveOneOut":
+        pooled = np.maximum(others @ totals, 1)
+        return cls(others, totals, totals / pooled, others @ totals**2 / pooled**2)
 
     def predict(self, pooled_counts: Floats, model: Model, dispersion: float) -> CountModel:
         """The plug-in model takes the neighbours' rate as true; the predictive one gives it a Jeffreys prior."""
-        share = self.totals / self.pooled_totals
         if model == "plugin":
-            return CountModel(share * pooled_counts, np.full(len(share), float(dispersion)))
+            return CountModel(self.share * pooled_counts, np.full(len(self.share), float(dispersion)))
         shape = pooled_counts + 0.5
-        return CountModel(share * shape, dispersion + (1 + dispersion) * (1 / shape + dispersion * self.unevenness))
+        widened = dispersion + (1 + dispersion) * (1 / shape + dispersion * self.unevenness)
+        return CountModel(self.share * shape, widened)
 
     def residuals(
         self, counts: Floats, *, model: Model = "predictive", dispersion: float | None = None, seed: int = 0
     ) -> Residuals:
         require_one_of("model", model, get_args(Model))
-        pooled = self.others @ counts
-        source: Literal["given", "fitted", "default"] = "given"
-        if dispersion is None and counts.sum() < LEAST_COUNTS_TO_FIT:
-            dispersion, source = DEFAULT_DISPERSION, "default"
-        elif dispersion is None:
-            dispersion, source = self._fit_dispersion(counts, pooled), "fitted"
-        elif not 0 <= dispersion < np.inf:
+        if dispersion is not None and not 0 <= dispersion < np.inf:
             raise InputError(f"The dispersion is {dispersion}; use 0 for Poisson, a positive number, or None to fit.")
-
-        predicted = self.predict(pooled, model, dispersion)
-        pmf = np.exp(predicted.log_pmf(counts))
+        pooled = self.others @ counts
+        used, source = self._dispersion(counts, pooled) if dispersion is None else (dispersion, "given")
+        predicted = self.predict(pooled, model, used)
+        log_pmf = predicted.log_pmf(counts)
+        pmf = np.exp(log_pmf)
         below, above = predicted.tails(counts)
         gap = counts - predicted.mean
         with np.errstate(divide="ignore"):  # a count where the plug-in mean is 0 is infinitely far off
             residual = np.divide(gap, np.sqrt(predicted.variance), out=np.zeros(len(gap)), where=gap != 0)
         return Residuals(
             count=counts,
-            expected=predicted.mean,
-            pmf=pmf,
+            predicted=predicted,
+            log_pmf=log_pmf,
             residual=residual,
             pvalue=np.minimum(1, 2 * np.minimum(below, above) + pmf),
             tail=np.minimum(1, above + np.random.default_rng(seed).random(len(pmf)) * pmf),
-            dispersion=float(dispersion),
+            dispersion=float(used),
             dispersion_source=source,
         )
 
-    def _fit_dispersion(self, counts: Floats, pooled: Floats) -> float:
-        """The grid value with the highest predictive likelihood, found coarse to fine."""
+    def score(self, counts: Floats) -> float:
+        """The summed predictive log probability, at the dispersion that suits these neighbours best."""
+        pooled = self.others @ counts
+        return self._likelihood(counts, pooled, self._dispersion(counts, pooled)[0])
 
-        @cache
-        def likelihood(position: int) -> float:
-            return float(self.predict(pooled, "predictive", DISPERSION_GRID[position]).log_pmf(counts).sum())
+    def gain(self, counts: Floats) -> float:
+        """The Poisson log-likelihood of the neighbours' predictions over that of one rate for all cells."""
+        local = self.predict(self.others @ counts, "predictive", 0).mean
+        seen = np.flatnonzero(counts > 0)
+        overall = self.totals[seen] * counts.sum() / self.totals.sum()
+        return float(counts[seen] @ np.log(local[seen] / overall) - local.sum() + counts.sum())
 
-        best = max(range(0, len(DISPERSION_GRID), 16), key=likelihood)
-        for step in (8, 4, 2, 1):
-            near = (best, max(best - step, 0), min(best + step, len(DISPERSION_GRID) - 1))
-            best = max(near, key=likelihood)
-        return float(DISPERSION_GRID[best])
+    def _likelihood(self, counts: Floats, pooled: Floats, dispersion: float) -> float:
+        return float(self.predict(pooled, "predictive", dispersion).log_pmf(counts).sum())
+
+    def _dispersion(self, counts: Floats, pooled: Floats) -> tuple[float, DispersionSource]:
+        """The grid value with the highest predictive likelihood, found by halving the steps."""
+        if counts.sum() < LEAST_COUNTS_TO_FIT:
+            return DEFAULT_DISPERSION, "default"
+        likelihood = cache(lambda position: self._likelihood(counts, pooled, DISPERSION_GRID[position]))
+        best = len(DISPERSION_GRID) // 2
+        for step in (26, 13, 7, 4, 2, 1):
+            # The likelihood has one peak, so if one side is higher the other need not be tried.
+            for side in (min(best + step, len(DISPERSION_GRID) - 1), max(best - step, 0)):
+                if likelihood(side) > likelihood(best):
+                    best = side
+                    break
+        return float(DISPERSION_GRID[best]), "fitted"

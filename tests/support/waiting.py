@@ -42,7 +42,7 @@ class Gate:
                     while not gate.opened.wait(0.02):
                         signals("Held by the test", 0.5)
                     # Warming up is for processes; here it would only compile what the test does not use.
-                    return None if function.__name__.startswith("warm") else call(function, data, options, signals)
+                    return None if ".warming:" in function else call(function, data, options, signals)
 
                 return super().submit(held)
 

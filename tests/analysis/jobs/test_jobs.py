@@ -25,7 +25,15 @@ class Bench:
         self.close = self.jobs.close
 
     def job(self, function, value=1, source="data"):
-        return Job("Toy", "only", function, toy_jobs.Toy, source, lambda: (str(self.folder),), {"value": value})
+        return Job(
+            "Toy",
+            "only",
+            f"toy_jobs:{function.__name__}",
+            toy_jobs.Toy,
+            source,
+            lambda: (str(self.folder),),
+            {"value": value},
+        )
 
     def finish(self, job):
         return outcome(lambda: self.jobs.result(job, ANYONE))

@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 import cellhood as ch
 from cellhood.analysis import threads
 from cellhood.analysis.counts import as_counts
-from cellhood.analysis.preprocessing.pca import principal_components, scaled_pca
+from cellhood.analysis.preprocessing.pca import principal_components, scale, scaled_pca
 from cellhood.analysis.preprocessing.variable_genes import variable_genes
 
 
@@ -45,7 +45,7 @@ def test_both_solvers_equal_the_definition(simulated, n_cells, n_genes):
     logs = np.log1p(1e4 * counts / counts.sum(axis=1, keepdims=True))[:, :n_genes]
     sd = logs.std(axis=0, ddof=1)
     u, d, _ = np.linalg.svd(np.minimum((logs - logs.mean(axis=0)) / np.where(sd > 0, sd, 1), 10), full_matrices=False)
-    scores, sdev = scaled_pca(as_counts(counts), np.arange(n_genes))
+    scores, sdev = scaled_pca(scale(as_counts(counts), np.arange(n_genes)))
     assert scores.shape == (n_cells, min(50, n_cells - 1))
     np.testing.assert_allclose(np.abs(scores), np.abs(u * d)[:, : len(sdev)], atol=1e-6)
 

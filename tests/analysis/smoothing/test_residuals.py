@@ -7,8 +7,9 @@ from scipy import stats
 
 import cellhood as ch
 from cellhood.analysis.smoothing.count_model import CountModel
-from cellhood.analysis.smoothing.residuals import DISPERSION_GRID
-from cellhood.analysis.smoothing.uniformity import uniform_qq
+from cellhood.analysis.smoothing.inputs import others_matrix
+from cellhood.analysis.smoothing.residuals import DISPERSION_GRID, LeaveOneOut
+from cellhood.analysis.smoothing.uniformity import calibrated_check, plain_check
 
 
 @pytest.mark.parametrize(
@@ -75,10 +76,24 @@ def test_a_sparse_gene_takes_the_default_dispersion_and_says_so():
         assert ch.residuals(one_rate(0.005, 0), "0").attrs["dispersion"] == 0.3
 
 
+def checked(adata, **options):
+    others = others_matrix(adata.obsm["X_pca"], 30, 0)
+    return LeaveOneOut.build(others, adata.X.sum(axis=1)).residuals(adata.X[:, 0], **options)
+
+
 def test_the_qq_plot_thins_the_bulk_but_not_the_tail():
-    tail = np.random.default_rng(0).random(20_000)
-    qq = uniform_qq(tail)
-    assert len(qq.cells) <= 500
-    np.testing.assert_allclose(10 ** -qq.observed[:300], np.sort(tail)[:300])
-    np.testing.assert_allclose(10 ** -qq.band_low[0], stats.beta(1, 20_000).ppf(0.975))
-    assert 10 ** -qq.expected[-1] == pytest.approx(1 - 0.5 / 20_000)
+    result = checked(one_rate(2, 0.3))
+    qq = calibrated_check(result)
+    assert len(qq.ranks) <= 250
+    np.testing.assert_allclose(10 ** -qq.observed[:150], np.sort(result.tail)[:150])
+    np.testing.assert_allclose(10 ** -qq.band_low[0], stats.beta(1, 4000).ppf(0.975))
+    assert 10 ** -qq.expected[-1] == pytest.approx(1 - 0.5 / 4000)
+
+
+def test_plain_probabilities_are_far_from_flat_but_match_their_simulated_reference():
+    qq = plain_check(checked(one_rate(50, 0), dispersion=0))
+    assert qq.heights[0] > 0.5 * 4000
+    np.testing.assert_allclose(qq.heights, qq.expected_heights, atol=80)
+    assert ((qq.band_low <= qq.observed) & (qq.observed <= qq.band_high)).mean() > 0.7
+    wrong = plain_check(checked(one_rate(50, 0.3), dispersion=0))
+    assert (wrong.observed > wrong.band_high)[:150].all()

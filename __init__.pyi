@@ -1,0 +1,27 @@
+# The public names. lazy_loader reads this file, and needs its imports to be relative.
+from .analysis.batch.entry import batch_silhouette as batch_silhouette
+from .analysis.batch.entry import kbet as kbet
+from .analysis.batch.entry import kbet_per_cluster as kbet_per_cluster
+from .analysis.batch.entry import lisi as lisi
+from .analysis.batch.entry import pc_regression as pc_regression
+from .analysis.conditions.entry import difference as difference
+from .analysis.conditions.entry import donor_differences as donor_differences
+from .analysis.conditions.entry import rank_differences as rank_differences
+from .analysis.errors import DataWarning as DataWarning
+from .analysis.errors import InputError as InputError
+from .analysis.hierarchy.entry import affinity_markers as affinity_markers
+from .analysis.hierarchy.entry import cell_affinity as cell_affinity
+from .analysis.hierarchy.entry import fit_hierarchy as fit_hierarchy
+from .analysis.hierarchy.entry import sample_hierarchy as sample_hierarchy
+from .analysis.integration.entry import integrate as integrate
+from .analysis.layouts.entry import draw_graph as draw_graph
+from .analysis.preprocessing.entry import prepare as prepare
+from .analysis.reading import read as read
+from .analysis.simulation.counts import simulate as simulate
+from .analysis.simulation.counts import true_rate as true_rate
+from .analysis.smoothing.entry import correlation as correlation
+from .analysis.smoothing.entry import loo_score as loo_score
+from .analysis.smoothing.entry import residuals as residuals
+from .analysis.smoothing.entry import scan as scan
+from .analysis.smoothing.entry import smooth as smooth
+from .analysis.smoothing.entry import thin as thin

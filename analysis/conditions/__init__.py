@@ -1,0 +1,1 @@
+"""Smoothed differences between two conditions."""

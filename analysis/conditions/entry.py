@@ -1,0 +1,94 @@
+"""Differences between two conditions of an AnnData."""
+
+import warnings
+from collections.abc import Sequence
+from threading import Lock
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from cachetools import LRUCache, cached
+
+from cellhood.analysis.arrays import Floats, Integers, fingerprint
+from cellhood.analysis.conditions.pooled import donor_levels, gene_levels
+from cellhood.analysis.conditions.sides import REFERENCE, TREATED, Sides, find_sides, require_groups_of
+from cellhood.analysis.counts import as_counts
+from cellhood.analysis.errors import DataWarning, InputError, require_one_of, require_whole
+from cellhood.analysis.integration.entry import group_column, integrated_scores
+from cellhood.analysis.neighbours.table import N_PCS, as_points
+from cellhood.analysis.smoothing.inputs import Genes, gene_in_space
+
+
+def difference(
+    adata: AnnData,
+    gene: Genes,
+    *,
+    condition: str,
+    groups: Sequence[Any] | None = None,
+    k: int = 30,
+    use_rep: str | None = None,
+    n_pcs: int = N_PCS,
+    seed: int = 0,
+) -> pd.DataFrame:
+    """For every cell, a gene pooled over its k nearest `treated` cells, minus the same over `reference` cells.
+
+    `groups` names the reference and the treated group of the column `condition`. Neighbours come from
+    `obsm["X_anchors"]`; where that is absent, or was integrated over another column, the two groups are integrated
+    here, and only their cells are returned. `attrs["noise_floor"]` is the size that 95% of the differences stay
+    under with shuffled labels.
+    """
+    require_whole("k", k, 1, 10_000)
+    labels, names = _sides(adata, condition, groups)
+    if use_rep is None and "X_anchors" in adata.obsm and adata.uns.get("anchors", {}).get("batch") in (None, condition):
+        use_rep = "X_anchors"
+    data = gene_in_space(adata, gene, use_rep, n_pcs, needs_space=use_rep is not None)
+    labels, points = labels[data.filled], data.points
+    require_groups_of(k, labels, names)
+    shown = np.arange(len(labels)) if use_rep else np.flatnonzero(labels >= 0)
+    if use_rep is None:
+        if len(shown) < len(labels):
+            note = f"Left out {len(labels) - len(shown):,} cells that are in neither group."
+            warnings.warn(note, DataWarning, stacklevel=2)
+        rows = np.flatnonzero(data.filled)[shown]
+        order = group_column(adata, condition).codes[rows]
+        points = as_points(integrated_scores(as_counts(adata.X)[rows], order, adata.var_names, seed=seed)[:, :n_pcs])
+    sides = _remembered_sides(points, labels[shown], k, seed)
+    table = _table(sides.levels(data.counts[shown], data.totals[shown], k), data.cells[shown])
+    table.attrs["noise_floor"] = sides.noise_floor(data.counts[shown], data.totals[shown], k)
+    return table
+
+
+def rank_differences(adata: AnnData, *, condition: str, groups: Sequence[Any] | None = None) -> pd.DataFrame:
+    """Every gene pooled over each whole group, the largest differences first. Cells are not replicates: no p-values."""
+    table = _table(gene_levels(as_counts(adata.X), _sides(adata, condition, groups)[0]), adata.var_names)
+    return table.sort_values("difference", key=lambda values: -values.abs(), kind="stable")
+
+
+def donor_differences(
+    adata: AnnData, gene: Genes, *, condition: str, donor: str, groups: Sequence[Any] | None = None
+) -> pd.DataFrame:
+    """A gene pooled over each donor's cells in each group; NaN where a donor has no cell in a group."""
+    data, donors = gene_in_space(adata, gene, None, N_PCS, needs_space=False), group_column(adata, donor)
+    labels, codes = _sides(adata, condition, groups)[0][data.filled], donors.codes[data.filled]
+    return _table(donor_levels(data.counts, data.totals, labels, codes, len(donors.categories)), donors.categories)
+
+
+def _sides(adata: AnnData, condition: str, groups: Sequence[Any] | None) -> tuple[Integers, tuple[Any, Any]]:
+    column = group_column(adata, condition)
+    names = list(column.categories if groups is None else groups)
+    if len(names) != 2 or names[0] == names[1]:
+        raise InputError(f"A difference needs two different groups of {condition}; pass groups=(reference, treated).")
+    for name in names:
+        require_one_of(f"group of {condition}", name, list(column.categories))
+    return np.select([column == names[0], column == names[1]], [REFERENCE, TREATED], -1), (names[0], names[1])
+
+
+def _table(levels: Floats, index: pd.Index) -> pd.DataFrame:
+    reference, treated = levels
+    return pd.DataFrame({"reference": reference, "treated": treated, "difference": treated - reference}, index=index)
+
+
+@cached(LRUCache(1), key=fingerprint, lock=Lock())
+def _remembered_sides(points: Floats, labels: Integers, k: int, seed: int) -> Sides:
+    return find_sides(points, labels, width=k, seed=seed)

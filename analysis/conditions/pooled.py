@@ -1,0 +1,24 @@
+"""Whole groups of cells compared by their pooled counts."""
+
+import numpy as np
+from scipy import sparse
+
+from cellhood.analysis.arrays import Floats, Integers
+from cellhood.analysis.conditions.sides import REFERENCE, TREATED
+from cellhood.analysis.counts import level
+
+
+def gene_levels(counts: sparse.sparray, labels: Integers) -> Floats:
+    """Every gene's pooled value: a row for the reference cells and one for the treated."""
+    sums = (counts.T @ (labels[:, None] == [REFERENCE, TREATED]).astype(np.float64)).T
+    return level(sums, sums.sum(axis=1, keepdims=True))
+
+
+def donor_levels(counts: Floats, totals: Floats, labels: Integers, donors: Integers, n_donors: int) -> Floats:
+    """One gene's pooled value for each condition (rows) and donor; NaN where a donor has no cell in a condition."""
+    values = np.full((2, n_donors), np.nan)
+    for side in (REFERENCE, TREATED):
+        cells = (labels == side) & (donors >= 0)
+        pooled, depth = (np.bincount(donors[cells], part[cells], n_donors).astype(float) for part in (counts, totals))
+        values[side, depth > 0] = level(pooled, depth)[depth > 0]
+    return values

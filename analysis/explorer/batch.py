@@ -1,0 +1,125 @@
+"""The results behind the Batch view."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cellhood.analysis.arrays import Floats, Integers, fingerprint
+from cellhood.analysis.batch.clusters import ClusterCurves, ClusterKbet, evaluate_clusters
+from cellhood.analysis.batch.comparison import SpaceScores
+from cellhood.analysis.batch.curve import MixingCurve, size_grid
+from cellhood.analysis.batch.kbet import KbetResult, evaluate
+from cellhood.analysis.batch.labels import Batches
+from cellhood.analysis.batch.regression import PcRegression
+from cellhood.analysis.batch.sampling import subsample, subsample_note
+from cellhood.analysis.batch.silhouette import Silhouette
+from cellhood.analysis.errors import InputError
+from cellhood.analysis.explorer import choices
+from cellhood.analysis.explorer.columns import Groups
+from cellhood.analysis.explorer.defaults import usual_space
+from cellhood.analysis.explorer.space import Space
+from cellhood.analysis.explorer.state import STORED
+from cellhood.analysis.jobs.job import Result
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The cells that are tested: those with a batch, or a subsample of them."""
+
+    column: Groups
+    n_labelled: int
+    cells: Integers  # positions in the space
+    in_dataset: Integers
+    codes: Integers
+    names: list[str]  # of the codes
+    notes: tuple[str, ...]
+
+    @property
+    def grid(self) -> tuple[int, ...]:
+        return size_grid(len(self.cells), len(self.names))
+
+
+def sample(space: Space) -> Sample:
+    state = space.state
+    if not state.batch:
+        raise InputError(
+            "No cell column looks like a batch with two or more groups among these cells; "
+            "choose a batch column, or add one to the file."
+        )
+
+    def choose() -> Sample:
+        column, stratified = space.groupings[state.batch], state.sampling == "stratified"
+        cells = labelled = np.flatnonzero(column.codes >= 0)
+        codes = Batches.from_labels(column.codes[labelled]).codes
+        notes = [f"Left out {column.n_missing:,} cells with no {column.name}."] * bool(column.n_missing)
+        if state.subsample is not None and state.subsample < len(labelled):
+            chosen = subsample(codes, state.subsample, stratified=stratified)
+            notes.append(subsample_note(codes, chosen, stratified=stratified))
+            cells = labelled[chosen]
+        batches = Batches.from_labels(column.codes[cells])
+        names = [column.labels[code] for code in batches.names]
+        return Sample(column, len(labelled), cells, space.cells[cells], batches.codes, names, tuple(notes))
+
+    return space.remember(("sample", space.subset.key, state.batch, state.subsample, state.sampling), choose)
+
+
+def mixing(space: Space, tested: Sample, sizes: tuple[int, ...]) -> MixingCurve:
+    return _run(space, tested, "Testing neighbourhoods", "tally:mixing_curve", MixingCurve, sizes=sizes)
+
+
+def kbet(space: Space, tested: Sample) -> KbetResult:
+    """A k between the slider's steps is a job of its own."""
+    state, k = space.state, space.state.batch_k
+    curve = mixing(space, tested, tested.grid if k is None or k in tested.grid else (k,))
+    test_size = state.test_size and min(state.test_size, len(curve.tested))
+    return evaluate(curve, k=k, alpha=state.alpha, test_size=test_size, n_repeats=state.repeats)
+
+
+def per_cluster(space: Space, tested: Sample) -> ClusterKbet:
+    state = space.state
+    if not state.cluster:
+        raise InputError("No cell column looks like a cell type or a cluster; choose a column of clusters.")
+    column = space.groupings[state.cluster].of(tested.cells)
+    present = np.flatnonzero(column.sizes)
+    clusters = np.where(column.codes < 0, -1, np.searchsorted(present, column.codes))
+    curves = _run(space, tested, "Testing each cluster", "clusters:cluster_curves", ClusterCurves, clusters)
+    names: dict[str, Any] = {"cluster_names": column.present, "batch_names": tested.names}
+    return evaluate_clusters(curves, alpha=state.alpha, test_size=state.test_size, n_repeats=state.repeats, **names)
+
+
+def components(space: Space, tested: Sample) -> tuple[PcRegression, Silhouette]:
+    regression = _run(space, tested, "Regressing the PCs", "regression:regress_components", PcRegression)
+    return regression, _run(space, tested, "Measuring the silhouette", "silhouette:silhouette", Silhouette)
+
+
+def spaces_to_compare(space: Space, tested: Sample) -> dict[str, str]:
+    """The uncorrected space first. CCA joins only two batches, and flat embeddings are for display."""
+    dataset = space.dataset
+    usual = usual_space(dataset, space.variant(space=choices.PCS).is_subset)
+    left_out = {STORED + name for name, array in dataset.embeddings.items() if array.shape[1] <= 3}
+    left_out |= {choices.PCS} | ({"cca", "cca_l2"} if len(tested.column.present) > 2 else set())
+    others = {name: title for name, title in choices.spaces(dataset).items() if name not in left_out}
+    first = others.pop(usual, "Uncorrected PCs" if usual == choices.PCS else usual.removeprefix(STORED))
+    return {usual: first, **others}
+
+
+def space_scores(space: Space, tested: Sample, name: str, k: int) -> SpaceScores:
+    cluster = space.state.cluster
+    types = space.groupings[cluster].codes[tested.cells] if cluster else None
+    other = space.variant(space=name)
+    return _run(other, tested, "Scoring a space", "comparison:score_space", SpaceScores, types, k=k)
+
+
+def _run(
+    space: Space, tested: Sample, title: str, function: str, result_type: type[Result], *more: Any, **options: Any
+) -> Result:
+    points = space.points()
+
+    def of_tested() -> Floats:
+        return points.scores[np.searchsorted(space.cells, tested.in_dataset)]
+
+    source = fingerprint(points.key, tested.in_dataset, tested.codes, *more)
+    return space.run(
+        title, f"batch.{function}", result_type, source, lambda: (of_tested(), tested.codes, *more), **options
+    )

@@ -1,0 +1,42 @@
+"""The results behind the differences between two conditions."""
+
+import numpy as np
+
+from cellhood.analysis.arrays import Floats, Integers, Mask, fingerprint
+from cellhood.analysis.conditions.pooled import gene_levels
+from cellhood.analysis.conditions.sides import REFERENCE, TREATED, Sides, require_groups_of
+from cellhood.analysis.errors import InputError
+from cellhood.analysis.explorer.space import Space
+
+
+def side_labels(space: Space) -> Integers:
+    """Each cell's condition. The space holds no other cells."""
+    state = space.state
+    if not state.condition:
+        raise InputError("No cell column looks like a condition with two groups among these cells; choose a column.")
+    if not (state.reference and state.treated) or state.reference == state.treated:
+        raise InputError(f"A difference needs two different groups of {state.condition}; choose two, or more cells.")
+    column = space.groupings[state.condition]
+    labels = np.where(np.array(column.labels)[column.codes] == state.treated, TREATED, REFERENCE)
+    require_groups_of(state.k, labels, (state.reference, state.treated))
+    return labels
+
+
+def sides(space: Space, labels: Integers) -> Sides:
+    points = space.points()
+    return space.run(
+        "Finding neighbours",
+        "conditions.sides:find_sides",
+        Sides,
+        fingerprint(points.key, labels),
+        lambda: (points.scores, labels),
+        width=space.search_width(space.state.k, int(np.bincount(labels).min())),
+    )
+
+
+def levels_of_all_genes(space: Space, labels: Integers, among: Mask) -> Floats:
+    of_all_cells = np.full(space.dataset.n_cells, -1)
+    of_all_cells[space.cells[among]] = labels[among]
+    return space.remember(
+        ("levels", fingerprint(of_all_cells)), lambda: gene_levels(space.dataset.counts, of_all_cells)
+    )

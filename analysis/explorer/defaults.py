@@ -1,0 +1,64 @@
+"""What "choose for me" chooses."""
+
+import re
+from dataclasses import dataclass
+
+from cellhood.analysis.arrays import Integers
+from cellhood.analysis.explorer import choices
+from cellhood.analysis.explorer.columns import (
+    BATCH_NAMES,
+    CELL_TYPE_NAMES,
+    CONDITION_NAMES,
+    CONTROL_LABELS,
+    DONOR_NAMES,
+    Groups,
+    named_like,
+)
+from cellhood.analysis.explorer.dataset import Dataset
+from cellhood.analysis.explorer.state import STORED, TABS, ViewState
+
+_ROLES = {"batch": BATCH_NAMES, "condition": CONDITION_NAMES, "donor": DONOR_NAMES, "cluster": CELL_TYPE_NAMES}
+
+
+@dataclass(frozen=True)
+class Subset:
+    """Some of the cells, with the columns that list them."""
+
+    cells: Integers
+    key: str
+    groupings: dict[str, Groups]
+
+
+def with_defaults(state: ViewState, dataset: Dataset, subset: Subset) -> ViewState:
+    """A column's field stays empty where no column fits its role among these cells."""
+    filled = {}
+    for role, names in _ROLES.items():
+        likeliest = named_like(names, subset.groupings.values())
+        filled[role] = getattr(state, role) or (likeliest.name if likeliest else "")
+    if condition := subset.groupings.get(filled["condition"]):
+        labels = sorted(condition.present, key=lambda label: not re.search(CONTROL_LABELS, label.lower()))
+        filled["reference"] = state.reference or next((label for label in labels if label != state.treated), "")
+        filled["treated"] = state.treated or next((label for label in labels if label != filled["reference"]), "")
+
+    is_subset = len(subset.cells) < dataset.n_cells
+    usual = usual_space(dataset, is_subset)
+    filled["tab"] = state.tab or TABS[state.view][0]
+    filled["space"] = state.space or usual
+    filled["shared"] = state.shared or ("anchors" if dataset.has_counts else usual)
+    filled["fit"] = state.fit or next(iter(choices.fits(dataset)))
+    # A stored map belongs to all the cells and to the usual space; anything else gets its own.
+    is_usual = not is_subset and filled["space"] == usual and filled["tab"] != "conditions"
+    filled["map"] = state.map or (_stored_map(dataset) if is_usual else None) or choices.UMAP
+    return state.but(**filled)
+
+
+def usual_space(dataset: Dataset, is_subset: bool) -> str:
+    if "X_pca" in dataset.embeddings and not (is_subset and dataset.has_counts):
+        return STORED + "X_pca"
+    return next(iter(choices.spaces(dataset)))
+
+
+def _stored_map(dataset: Dataset) -> str | None:
+    flat = [name for name, array in dataset.embeddings.items() if array.shape[1] <= 3]
+    flat.sort(key=lambda name: (name != "X_umap", "umap" not in name.lower(), "tsne" not in name.lower()))
+    return STORED + flat[0] if flat else None

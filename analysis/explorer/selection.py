@@ -1,0 +1,64 @@
+"""The selected cells. An address holds how they were chosen, which is shorter than a list of them."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from cellhood.analysis.arrays import Mask
+from cellhood.analysis.explorer import choices, hierarchy, smoothing
+from cellhood.analysis.explorer.dataset import Dataset
+from cellhood.analysis.explorer.space import Space
+from cellhood.analysis.explorer.state import ViewState
+from cellhood.analysis.hierarchy.tree import GROUP_NAME
+from cellhood.analysis.smoothing.uniformity import worst_first
+
+# The first and last rank of a stretch of a QQ plot, and the settings that gave that plot.
+_BRUSH = re.compile(r"ranks:([0-9]{1,9}):([0-9]{1,9}):(.*)")
+BRUSH_FIELDS = {"gene", "k", "model", "dispersion", "plots", "holdout", "space", "n_pcs", "batch"}
+
+
+@dataclass(frozen=True)
+class Selection:
+    name: str
+    members: Mask
+
+
+def can_select(text: str, dataset: Dataset) -> bool:
+    return text in dataset.groups_by_token or bool(GROUP_NAME.fullmatch(text) or _brush(text, dataset))
+
+
+def selection_of(space: Space) -> Selection | None:
+    text, dataset = space.state.select, space.dataset
+    if not text:
+        return None
+    chosen = np.zeros(dataset.n_cells, bool)
+    if text in dataset.groups_by_token:
+        column, code = dataset.groups_by_token[text]
+        name, chosen = column.labels[code], column.codes == code
+    elif brush := _brush(text, dataset):
+        origin = space.variant(view="residuals", tab="", **brush[1].model_dump(include=BRUSH_FIELDS))
+        gene, whole = smoothing.judged(origin)
+        result = smoothing.residuals(origin, gene, origin.points(whole), origin.within_reach(origin.state.k)[0])[1]
+        chosen[origin.cells[worst_first(result, plain=origin.state.plots == "plain")[1][brush[0]]]] = True
+        name = f"Brushed for {gene.name}"
+    else:
+        origin = space.variant(view="hierarchy", tab="")
+        tree, name = hierarchy.hierarchy(origin).tree, f"Group {text}"
+        if group := tree.find(text):
+            chosen[origin.cells] = tree.members(*group)
+    return Selection(name, chosen[space.cells])
+
+
+def _brush(text: str, dataset: Dataset) -> tuple[slice, ViewState] | None:
+    if not (match := _BRUSH.fullmatch(text)):
+        return None
+    state, faults = ViewState.from_address(match[3])
+    is_known = (
+        dataset.has_counts
+        and state.gene
+        and None not in map(dataset.genes.find, state.gene)
+        and state.space in ("", *choices.spaces(dataset))
+        and state.batch in ("", *dataset.groupings)
+    )
+    return (slice(int(match[1]), int(match[2]) + 1), state) if is_known and not faults else None

@@ -1,0 +1,164 @@
+"""The results behind the Smooth and Residuals views."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cellhood.analysis.arrays import Floats, Integers, fingerprint
+from cellhood.analysis.counts import summed_counts
+from cellhood.analysis.explorer import choices, workers
+from cellhood.analysis.explorer.space import Coordinates, Space
+from cellhood.analysis.explorer.state import MAX_K, MAX_PCS, STORED
+from cellhood.analysis.neighbours.table import Neighbours
+from cellhood.analysis.smoothing import tuning
+from cellhood.analysis.smoothing.residuals import LeaveOneOut, Residuals
+from cellhood.analysis.smoothing.scan import Scan
+from cellhood.analysis.smoothing.smoothers import Method, Smoother, reach
+from cellhood.analysis.smoothing.thinning import HalfSpace, held_counts, thin_gene
+
+_LEAST_DETECTED = 10
+
+
+@dataclass(frozen=True)
+class Expression:
+    """One gene, or the sum of a list, in the cells of a space."""
+
+    name: str
+    counts: Floats
+    totals: Floats
+
+    @property
+    def key(self) -> str:
+        return fingerprint(self.counts, self.totals)
+
+
+@dataclass(frozen=True)
+class ScoreCurve:
+    steps: tuple[int, ...]
+    scores: Floats
+    current: int
+
+    @property
+    def best(self) -> int:
+        return self.steps[int(self.scores.argmax())]
+
+
+def expression(space: Space, genes: tuple[str, ...] | None = None, *, thin: float = 1) -> Expression:
+    genes = genes or space.state.gene
+    counts, totals = summed_counts(space.dataset.counts, space.dataset.positions(genes))[space.cells], space.totals
+    if thin < 1:
+        counts, totals = thin_gene(counts, totals, thin, seed=space.dataset.positions(genes)[0])
+    name = " + ".join(genes) if len(genes) <= 3 else f"{genes[0]} + {len(genes) - 1} more"
+    return Expression(name, counts, totals)
+
+
+def smoother(space: Space, method: Method) -> tuple[Smoother, list[str]]:
+    """With a note if the cells are too few for it."""
+    n_others, notes = space.within_reach(reach(method, space.state.k, space.state.width))
+    return _smoother(space, method, n_others, space.points() if n_others else None), notes
+
+
+def judged(space: Space, *, thin: float = 1) -> tuple[Expression, Coordinates]:
+    """The counts to check, and the coordinates that choose their neighbours, as the holdout has them."""
+    gene, positions = expression(space, thin=thin), space.dataset.positions(space.state.gene)
+    if space.state.holdout == "gene":
+        found = space.principal(space.components(positions), positions)
+        return gene, Coordinates(found.key, found.scores, f"{found.origin} without {gene.name}", found.notes)
+    if space.state.holdout == "half":
+        function = "smoothing.thinning:half_space"
+        half = space.run(
+            "Preprocessing half of the counts", function, HalfSpace, space.counts_key, lambda: (space.counts(),)
+        )
+        counts = held_counts(space.dataset.counts, positions, space.cells)
+        origin = "the PCA of one half of the counts; the other half is checked"
+        held = Expression(gene.name, *thin_gene(counts, half.held_totals, thin))
+        return held, Coordinates(f"{space.counts_key} half", half.scores, origin)
+    return gene, space.coordinates()
+
+
+def chooses_own_neighbours(space: Space) -> bool:
+    """Whether the gene is known to be among those that the coordinates were made from."""
+    if space.state.holdout or space.name not in (choices.PCS, STORED + "X_pca"):
+        return False
+    variable = space.components().genes if space.name == choices.PCS else space.dataset.marked_variable
+    return variable is not None and bool(np.isin(space.dataset.positions(space.state.gene), variable).any())
+
+
+def residuals(space: Space, gene: Expression, points: Coordinates, k: int) -> tuple[str, Residuals]:
+    """With a key that identifies them."""
+    model, dispersion = space.state.model, space.state.dispersion
+    key = fingerprint("residuals", gene.key, points.key, k, model, dispersion)
+
+    def compute() -> Residuals:
+        check = LeaveOneOut.build(_smoother(space, "pooled", k, points).weights, gene.totals)
+        return check.residuals(gene.counts, model=model, dispersion=dispersion)
+
+    return key, space.remember(key, compute)
+
+
+def scan(space: Space, k: int) -> Scan:
+    points = space.points()
+    others = _smoother(space, "pooled", k, points).weights
+    return space.run(
+        "Scanning all genes",
+        "smoothing.scan:scan_genes",
+        Scan,
+        fingerprint(space.counts_key, points.key, k),
+        lambda: (space.counts(), others, space.totals),
+        workers.SLOW,
+        model=space.state.model,
+        dispersion=space.state.dispersion,
+    )
+
+
+def scores_by_k(space: Space, gene: Expression, points: Coordinates, k: int) -> ScoreCurve:
+    steps = tuning.steps_with(tuning.K_STEPS, k, min(MAX_K, space.n_cells - 1))
+    indices = space.neighbours(steps[-1], points).indices
+    source, function = fingerprint(gene.key, points.key), "smoothing.tuning:score_sizes"
+    found = space.run(
+        "Scoring each k", function, tuning.Scores, source, lambda: (gene.counts, gene.totals, indices), steps=steps
+    )
+    return ScoreCurve(steps, found.values, k)
+
+
+def scores_by_pcs(space: Space, gene: Expression, whole: Coordinates, k: int) -> ScoreCurve:
+    """The neighbours in each number of PCs are a job of their own, since they serve every gene."""
+    most = min(MAX_PCS, whole.scores.shape[1])
+    steps = tuning.steps_with(tuning.PC_STEPS, space.state.n_pcs, most)
+    title = "Scoring each number of PCs"
+    search = space.job(
+        title,
+        "smoothing.tuning:neighbours_of_each",
+        tuning.Tables,
+        fingerprint(whole.key, steps),
+        lambda: ([whole.leading(step).scores for step in steps],),
+        k=k,
+    )
+    tables, source = space.result(search).indices, fingerprint(gene.key, search.key)
+    function = "smoothing.tuning:score_tables"
+    found = space.run(title, function, tuning.Scores, source, lambda: (gene.counts, gene.totals, tables))
+    return ScoreCurve(steps, found.values, min(space.state.n_pcs, most))
+
+
+def suggested_genes(space: Space, limit: int) -> list[str]:
+    """Empty while the job behind the chosen kind is still running."""
+    dataset, kind = space.dataset, space.state.suggest
+    ranked: Integers | list[int] = dataset.suggested_genes
+    if kind == "variable" and dataset.has_counts:
+        components = space.meanwhile(space.components)
+        detected = space.remember(("detected", space.counts_key), lambda: np.diff(space.counts().indptr))
+        ranked = components.genes[detected[components.genes] >= _LEAST_DETECTED] if components else []
+    elif kind == "gain" and dataset.has_counts:
+        # At the usual settings, so that moving a slider does not start the scan again.
+        usual = space.variant(model="predictive", dispersion=None)
+        scanned = space.meanwhile(lambda: scan(usual, space.within_reach(30)[0]))
+        ranked = np.argsort(-scanned.gain) if scanned else []
+    return [dataset.genes.labels[gene] for gene in ranked[:limit]]
+
+
+def _smoother(space: Space, method: Method, n_others: int, points: Coordinates | None) -> Smoother:
+    def build() -> Smoother:
+        found = space.neighbours(n_others, points) if points else Neighbours.none(space.n_cells)
+        return Smoother.build(method, found)
+
+    return space.remember(("smoother", points.key if points else space.n_cells, method, n_others), build)

@@ -1,0 +1,1 @@
+"""A space in which the cells of different batches or conditions meet."""

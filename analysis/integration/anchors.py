@@ -1,0 +1,63 @@
+"""Anchors between two sets of cells, and the shift that they give one of the sets."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from cellhood.analysis.arrays import Floats, Integers
+from cellhood.analysis.integration.result import ANCHORS_USED
+from cellhood.analysis.neighbours.search import nearest_among
+from cellhood.analysis.neighbours.table import neighbour_matrix
+from cellhood.analysis.progress import Progress, quiet
+
+_MUTUAL = 5
+_SCORED = 30
+
+
+@dataclass(frozen=True)
+class Anchors:
+    """Pairs of cells, each numbered within its own set; sorted by the moving cell and then by its partner."""
+
+    moving: Integers
+    partners: Integers
+    scores: Floats
+
+
+def find_anchors(reference: Floats, moving: Floats, *, progress: Progress = quiet) -> Anchors:
+    """Pairs that are among each other's 5 nearest in the other set, scored by how many neighbours they share."""
+    n_reference = len(reference)
+    both = np.vstack([reference, moving])
+    in_reference, in_moving = (
+        nearest_among(both, side, min(_SCORED, len(side)), progress=progress).indices for side in (reference, moving)
+    )
+    chosen = np.sort(in_reference[n_reference:, :_MUTUAL], axis=1)
+    is_mutual = (in_moving[:n_reference, :_MUTUAL][chosen] == np.arange(len(moving))[:, None, None]).any(axis=2)
+    movers, partners = np.nonzero(is_mutual)[0], chosen[is_mutual]
+
+    near = neighbour_matrix(np.hstack([in_reference, in_moving + n_reference]))
+    shared = (near[partners] * near[movers + n_reference]).sum(axis=1)
+    low, high = np.quantile(shared, [0.01, 0.9])
+    scores = np.clip((shared - low) / (high - low), 0, 1) if high > low else np.ones(len(shared))
+    return Anchors(movers, partners, scores)
+
+
+def shifts(reference: Floats, moving: Floats, anchors: Anchors, *, progress: Progress = quiet) -> Floats:
+    """For each moving cell, the weighted mean gap between the two ends of its 100 nearest anchors."""
+    cells, first, n_anchors = np.unique(anchors.moving, return_index=True, return_counts=True)
+    used = min(ANCHORS_USED, len(cells))
+    near = nearest_among(moving, moving[cells], used, progress=progress)
+    # A cell can carry several anchors; list them nearest first and cut each list at the same length.
+    carried = n_anchors[near.indices]
+    before = np.cumsum(carried, axis=1) - carried
+    taken = np.clip(used - before, 0, carried).ravel()
+    listed = np.repeat(first[near.indices] - before, taken).reshape(-1, used) + np.arange(used)
+    distances, farthest = np.repeat(near.distances, taken).reshape(-1, used), near.distances[:, -1:]
+
+    closeness = 1 - np.divide(distances, farthest, out=np.zeros_like(distances), where=farthest > 0)
+    weights = -np.expm1(-anchors.scores[listed] * closeness / 4)
+    weights[~weights.any(axis=1)] = 1  # all of a cell's anchors can score 0 when there are very few
+    weights /= weights.sum(axis=1, keepdims=True)
+    rows = np.arange(len(moving) + 1) * used
+    mixing = sparse.csr_array((weights.ravel(), listed.ravel(), rows), (len(moving), len(anchors.scores)))
+    return mixing @ (moving[anchors.moving] - reference[anchors.partners])

@@ -1,0 +1,69 @@
+"""Integrating the batches of an AnnData."""
+
+import warnings
+from collections.abc import Sequence
+from threading import Lock
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from cachetools import LRUCache
+from scipy import sparse
+
+from cellhood.analysis.arrays import Floats, Integers, fingerprint
+from cellhood.analysis.counts import as_counts, cell_totals, counts_fingerprint
+from cellhood.analysis.errors import DataWarning, InputError, require_one_of, require_whole
+from cellhood.analysis.genes import gene_positions
+from cellhood.analysis.integration.methods import integrate_counts
+from cellhood.analysis.integration.result import Integrated, IntegrationMethod
+from cellhood.analysis.neighbours.table import N_PCS
+
+_recent: LRUCache[str, Integrated] = LRUCache(1)
+_recent_lock = Lock()
+
+
+def integrate(
+    adata: AnnData,
+    batch: str,
+    *,
+    method: IntegrationMethod = "anchors",
+    n_pcs: int = N_PCS,
+    genes: Sequence[str] | None = None,
+    seed: int = 0,
+) -> None:
+    """Write `obsm["X_<method>"]`, a space shared by the groups of the column `batch`, from the raw counts.
+
+    `anchors` shifts the joint PCs along matched cells, as Seurat's CCAIntegration does, and `harmony` corrects them
+    with harmonypy; both take any number of batches. `cca` and `cca_l2` (its rows at unit length) take two.
+    `genes` replaces the 2,000 genes that vary most across the batches.
+    """
+    require_whole("n_pcs", n_pcs, 2, 50)
+    labels = group_column(adata, batch).codes
+    if missing := int((labels < 0).sum()):
+        raise InputError(f"{missing:,} cells have no {batch}; label them or drop them first.")
+    counts = as_counts(adata.X)
+    if empty := int((cell_totals(counts) == 0).sum()):
+        raise InputError(f"{empty:,} cells have no counts; call prepare first, which drops them.")
+    chosen = None if genes is None else gene_positions(adata.var, genes)
+    options = {"method": method, "n_pcs": n_pcs, "genes": chosen, "seed": seed}
+    adata.obsm[f"X_{method}"] = integrated_scores(counts, labels, adata.var_names, **options)
+    adata.uns[method] = {"batch": batch}
+
+
+def group_column(adata: AnnData, name: str) -> pd.Categorical:
+    require_one_of("cell column", name, list(adata.obs.columns))
+    return pd.Categorical(adata.obs[name]).remove_unused_categories()
+
+
+def integrated_scores(counts: sparse.csr_array, labels: Integers, gene_names: pd.Index, **options: Any) -> Floats:
+    """`integrate_counts`, without doing it again when a script asks for one gene after another."""
+    arguments = counts, labels.astype(np.int32), gene_names.to_numpy(str)
+    key = fingerprint(counts_fingerprint(counts), *arguments[1:], sorted(options.items()))
+    with _recent_lock:
+        if key not in _recent:
+            _recent[key] = integrate_counts(*arguments, **options)
+        result = _recent[key]
+    for note in result.notes:
+        warnings.warn(note, DataWarning, stacklevel=3)
+    return result.scores.copy()

@@ -1,0 +1,101 @@
+"""Joint preprocessing of several batches, and the four ways to integrate them."""
+
+from typing import get_args
+
+import numpy as np
+from scipy import sparse
+
+from cellhood.analysis.arrays import Array, Floats, Integers
+from cellhood.analysis.errors import InputError, require_one_of
+from cellhood.analysis.integration.anchors import find_anchors, shifts
+from cellhood.analysis.integration.cca import cca
+from cellhood.analysis.integration.result import ANCHORS_USED, Integrated, IntegrationMethod
+from cellhood.analysis.neighbours.table import N_PCS, unit_length
+from cellhood.analysis.preprocessing.pca import Scaled, scale, scaled_pca
+from cellhood.analysis.preprocessing.result import require_enough_cells
+from cellhood.analysis.preprocessing.variable_genes import variable_genes
+from cellhood.analysis.progress import Progress, quiet
+
+_N_GENES = 2000
+LEAST_BATCH = 6
+
+
+def integrate_counts(
+    counts: sparse.sparray,
+    labels: Integers,
+    gene_names: Array,
+    *,
+    method: IntegrationMethod = "anchors",
+    n_pcs: int = N_PCS,
+    genes: tuple[int, ...] | None = None,
+    seed: int = 0,
+    progress: Progress = quiet,
+) -> Integrated:
+    """`labels` gives each cell's batch; their order settles which of two equal batches moves."""
+    require_one_of("method", method, get_args(IntegrationMethod))
+    counts = counts.tocsr()
+    require_enough_cells(counts.shape[0])
+    batches: list[Integers] = [np.flatnonzero(labels == label) for label in np.unique(labels)]
+    _require_usable(batches, method)
+    progress("Finding variable genes in each batch", None)
+    scaled = scale(counts, shared_variable_genes(counts, batches, gene_names) if genes is None else np.array(genes))
+    if method in ("cca", "cca_l2"):
+        progress("Correlating the two batches", None)
+        scores = cca(scaled, batches[0], batches[1], n_pcs)[0][np.argsort(np.concatenate(batches))]
+        return Integrated(unit_length(scores) if method == "cca_l2" else scores)
+    components = scaled_pca(scaled, progress=progress)[0]
+    if method == "harmony":
+        progress("Running Harmony", None)
+        return Integrated(_harmony(components[:, :n_pcs], labels, seed))
+    return _correct_by_anchors(scaled, components, batches, n_pcs, progress)
+
+
+def shared_variable_genes(counts: sparse.csr_array, batches: list[Integers], gene_names: Array) -> Integers:
+    """The genes that are variable in most batches; then by median rank, then by name."""
+    ranks = np.full((len(batches), counts.shape[1]), np.nan)
+    for row, cells in zip(ranks, batches, strict=True):
+        ranked = variable_genes(counts[cells], n_genes=_N_GENES).ranked
+        row[ranked] = np.arange(len(ranked))
+    n_lists = np.isfinite(ranks).sum(axis=0)
+    listed = np.flatnonzero(n_lists)
+    order = np.lexsort((gene_names[listed], np.nanmedian(ranks[:, listed], axis=0), -n_lists[listed]))
+    return listed[order[:_N_GENES]]
+
+
+def _require_usable(batches: list[Integers], method: IntegrationMethod) -> None:
+    if len(batches) < 2:
+        raise InputError("Integration needs two or more batches and these cells are all in one; choose another column.")
+    if len(batches) > 2 and method in ("cca", "cca_l2"):
+        raise InputError(f"CCA joins exactly two batches and there are {len(batches)}; use anchors or Harmony.")
+    if (smallest := min(map(len, batches))) < LEAST_BATCH:
+        raise InputError(
+            f"Integration needs {LEAST_BATCH} cells in every batch and one has {smallest}; leave that batch out."
+        )
+
+
+def _correct_by_anchors(
+    scaled: Scaled, components: Floats, batches: list[Integers], n_pcs: int, progress: Progress
+) -> Integrated:
+    """The largest batch stays. Each of the others, largest first, moves to all that are in place and joins them."""
+    placed, *waiting = sorted(batches, key=lambda cells: -len(cells))
+    fewest = ANCHORS_USED
+    for done, moving in enumerate(waiting):
+
+        def report(stage: str, _: float | None, done: int = done) -> None:
+            progress(f"Anchoring batch {done + 2} of {len(batches)}", done / len(waiting) or None)
+
+        report("", None)
+        shared = unit_length(cca(scaled, placed, moving, n_pcs)[0])
+        anchors = find_anchors(shared[: len(placed)], shared[len(placed) :], progress=report)
+        components[moving] -= shifts(components[placed], components[moving], anchors, progress=report)
+        fewest = min(fewest, len(np.unique(anchors.moving)))
+        placed = np.concatenate([placed, moving])
+    return Integrated(components, fewest)
+
+
+def _harmony(components: Floats, labels: Integers, seed: int) -> Floats:
+    from harmonypy import run_harmony
+
+    # Dimensions x cells is the form that it takes without guessing, even when the two numbers are equal.
+    fit = run_harmony(components.T, {"batch": labels}, "batch", random_state=seed, verbose=False)
+    return np.ascontiguousarray(fit.Z_corr, dtype=np.float64)

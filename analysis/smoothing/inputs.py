@@ -1,0 +1,118 @@
+"""From an AnnData to the arrays that smoothing works on."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from threading import Lock
+from typing import Any, get_args
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from cachetools import LRUCache, cached
+from scipy import sparse
+
+from cellhood.analysis.arrays import Floats, Integers, Mask, fingerprint
+from cellhood.analysis.compiled import summing_kernel
+from cellhood.analysis.counts import NO_COUNTS, as_counts, empty_cells_note
+from cellhood.analysis.errors import DataWarning, InputError, require_one_of
+from cellhood.analysis.genes import gene_positions
+from cellhood.analysis.neighbours.search import remembered_neighbours
+from cellhood.analysis.neighbours.table import Neighbours, as_points
+from cellhood.analysis.preprocessing.entry import coordinates
+from cellhood.analysis.preprocessing.pca import principal_components
+from cellhood.analysis.smoothing.smoothers import Method, Smoother
+from cellhood.analysis.smoothing.thinning import Holdout, half_space, held_counts
+
+Genes = str | Sequence[str]
+
+
+@dataclass(frozen=True)
+class GeneInSpace:
+    """Only the cells that have counts."""
+
+    filled: Mask
+    cells: pd.Index
+    counts: Floats
+    totals: Floats
+    points: Floats
+
+
+def gene_in_space(
+    adata: AnnData,
+    gene: Genes,
+    use_rep: str | None,
+    n_pcs: int,
+    *,
+    needs_space: bool = True,
+    holdout: Holdout | None = None,
+    seed: int = 0,
+) -> GeneInSpace:
+    positions = gene_positions(adata.var, gene)
+    counts, totals = counts_and_totals(adata.X, positions)
+    filled = totals > 0
+    kept = slice(None) if filled.all() else filled
+    counts, totals, placed = counts[kept], totals[kept], np.ones(len(filled), bool)
+    if holdout is not None:
+        require_one_of("holdout", holdout, get_args(Holdout))
+        if use_rep is not None:
+            raise InputError("A holdout computes its own PCs, so it cannot be combined with use_rep; drop one.")
+        matrix = as_counts(adata.X)[kept].tocsc()
+        if holdout == "gene":
+            scores = principal_components(matrix, without=positions).scores
+        else:
+            half = half_space(matrix, seed=seed)
+            scores, totals = half.scores, half.held_totals
+            counts = held_counts(matrix, positions, slice(None), seed=seed)
+        points = as_points(scores[:, :n_pcs])
+    elif needs_space:
+        placed, points = coordinates(adata, use_rep, n_pcs)
+        points = points if filled[placed].all() else points[filled[placed]]
+    else:
+        points = np.empty((len(counts), 0))
+    if not filled[placed].all():
+        warnings.warn(empty_cells_note(filled), DataWarning, stacklevel=3)
+    return GeneInSpace(filled, adata.obs_names[kept], counts, totals, points)
+
+
+@cached(LRUCache(2), key=fingerprint, lock=Lock())
+def remembered_smoother(points: Floats, method: Method, n_others: int, seed: int) -> Smoother:
+    found = remembered_neighbours(points, n_others, seed=seed) if n_others else Neighbours.none(len(points))
+    return Smoother.build(method, found)
+
+
+def others_matrix(points: Floats, k: int, seed: int) -> sparse.csr_array:
+    """Ones at each cell's k nearest other cells."""
+    return remembered_smoother(points, "pooled", k, seed).weights
+
+
+def counts_and_totals(matrix: Any, genes: tuple[int, ...]) -> tuple[Floats, Floats]:
+    """Read afresh on every call, in one pass: anything remembered would go stale if X were edited in place."""
+    is_ready = sparse.issparse(matrix) and matrix.format == "csr" and matrix.has_canonical_format
+    matrix = matrix if is_ready and matrix.dtype != np.float16 else as_counts(matrix)
+    counts, totals = np.zeros((2, matrix.shape[0]))
+    if _read_rows(matrix.indptr, matrix.indices, matrix.data, np.array(genes), counts, totals) or not (
+        np.isfinite(totals).all() and totals.any()
+    ):
+        raise InputError(NO_COUNTS)
+    return counts, totals
+
+
+@summing_kernel
+def _read_rows(
+    indptr: Integers, columns: Integers, values: Floats, genes: Integers, counts: Floats, totals: Floats
+) -> bool:
+    """Fills `counts` and `totals`, and says whether any value is negative or not whole."""
+    is_faulty = False
+    for cell in range(len(totals)):
+        row, present = values[indptr[cell] : indptr[cell + 1]], columns[indptr[cell] : indptr[cell + 1]]
+        total = 0.0
+        for entry in range(len(row)):
+            total += row[entry]
+            is_faulty |= abs(np.floor(row[entry])) != row[entry]
+        totals[cell] = total
+        for gene in genes:
+            entry = np.searchsorted(present, gene)
+            if entry < len(present) and present[entry] == gene:
+                counts[cell] += row[entry]
+    return is_faulty

@@ -1,0 +1,49 @@
+"""Keeping each count with some probability: shallower sequencing, or a split into two halves."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from scipy import sparse
+
+from cellhood.analysis.arrays import Floats, Integers
+from cellhood.analysis.counts import cell_totals, summed_counts
+from cellhood.analysis.progress import Progress, quiet
+
+# How a gene is kept from choosing the neighbours that judge it: left out of the PCs, or judged on half of its counts.
+Holdout = Literal["gene", "half"]
+
+
+@dataclass(frozen=True)
+class HalfSpace:
+    scores: Floats  # the PCs of one half of the counts
+    held_totals: Floats  # each cell's total in the other half
+
+
+def thin_counts(counts: Floats, share: float, seed: int | list[int]) -> Floats:
+    return np.random.default_rng(seed).binomial(counts.astype(np.int64), share).astype(counts.dtype)
+
+
+def thin_gene(counts: Floats, totals: Floats, share: float, *, seed: int = 0) -> tuple[Floats, Floats]:
+    """One gene's counts and the totals, as if the whole matrix had been thinned."""
+    kept, rest = thin_counts(np.array([counts, totals - counts]), share, seed)
+    return kept, kept + rest
+
+
+def held_counts(by_gene: sparse.csc_array, genes: tuple[int, ...], cells: Integers | slice, *, seed: int = 0) -> Floats:
+    """The held-out half of some genes' counts. Each gene has its own random stream, so it can be drawn again alone."""
+    return np.sum([thin_counts(summed_counts(by_gene, [gene])[cells], 0.5, [seed, gene]) for gene in genes], axis=0)
+
+
+def half_space(by_gene: sparse.csc_array, *, seed: int = 0, progress: Progress = quiet) -> HalfSpace:
+    from cellhood.analysis.preprocessing.pca import principal_components
+
+    embedded = by_gene.copy()
+    for gene in range(by_gene.shape[1]):
+        progress("Splitting the counts", gene / by_gene.shape[1])
+        entries = slice(by_gene.indptr[gene], by_gene.indptr[gene + 1])
+        embedded.data[entries] -= held_counts(by_gene, (gene,), slice(None), seed=seed)[by_gene.indices[entries]]
+    embedded.eliminate_zeros()
+    by_cell = embedded.tocsr()
+    held_totals = cell_totals(by_gene.tocsr()) - cell_totals(by_cell)
+    return HalfSpace(principal_components(by_cell, progress=progress).scores, held_totals)

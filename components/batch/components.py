@@ -1,0 +1,53 @@
+"""How much of each principal component is batch."""
+
+import numpy as np
+
+from cellhood.analysis.batch.regression import PcRegression
+from cellhood.analysis.batch.silhouette import Silhouette
+from cellhood.analysis.explorer.batch import Sample
+from cellhood.components import palettes
+from cellhood.components.figure import LEGEND_ON_TOP, axis, figure
+from cellhood.components.scene import Plot, Scene, grid
+from cellhood.components.wording import percent, signed
+
+
+def scene(tested: Sample, regression: PcRegression, silhouette: Silhouette) -> Scene:
+    numbers = np.arange(1, len(regression.r_squared) + 1)
+    along = axis("Principal component", range=[0.3, len(numbers) + 0.7], showgrid=False)
+    variance = {
+        "type": "bar",
+        "x": numbers,
+        "y": regression.explained_variance,
+        "marker": {"color": palettes.ACCENT},
+        "hovertemplate": "PC %{x}: %{y:.1f}%<extra></extra>",
+    }
+    kinds = (
+        ("Significant", regression.significant, palettes.WARNING),
+        ("Not significant", ~regression.significant, palettes.NEUTRAL),
+    )
+    explained = [
+        {
+            "type": "bar",
+            "name": name,
+            "x": numbers[chosen],
+            "y": regression.r_squared[chosen],
+            "width": 0.8,
+            "marker": {"color": colour},
+            "hovertemplate": "PC %{x}: R² %{y:.3f}<extra></extra>",
+        }
+        for name, chosen, colour in kinds
+    ]
+    return Scene(
+        f"{tested.column.name} explains {percent(regression.batch_variance)} of the variance, and most in PC "
+        f"{regression.strongest + 1} (R² {regression.max_r_squared:.2f}). Its silhouette in 3 dimensions is "
+        f"{signed(silhouette.width)}, where 0 is mixed and 1 is apart.",
+        plots=[
+            Plot("Variance of each PC", figure([variance], along, axis("% of these PCs’ variance"))),
+            Plot(
+                f"Share of each PC explained by {tested.column.name}",
+                figure(explained, along, axis("R²"), barmode="overlay", **LEGEND_ON_TOP),
+            ),
+        ],
+        grid=grid({"p0": 1, "p1": 1}),
+        notes=["Significance is by ANOVA, at a false discovery rate of 5%.", *tested.notes, *silhouette.notes],
+    )

@@ -1,0 +1,202 @@
+"""The alluvial plot of a hierarchy. Groups are in tree order, so ribbons between its levels never cross."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from cellhood.analysis.arrays import Floats, Integers, Mask
+from cellhood.analysis.explorer.columns import Groups
+from cellhood.analysis.hierarchy.tree import Tree
+from cellhood.components import palettes
+from cellhood.components.figure import Figure, figure, plain
+from cellhood.components.hierarchy.paint import Paint
+from cellhood.components.wording import counted, percent, shortened
+
+_BAR_WIDTH = 0.2
+_GAP, _MOST_GAPS = 0.015, 0.22  # as shares of the height: between two groups, and in all
+_LABEL_HEIGHT = 0.027
+_ALONG = np.linspace(0, 1, 9)
+_EASED = _ALONG**2 * (3 - 2 * _ALONG)
+
+
+@dataclass(frozen=True)
+class Column:
+    """One division of the cells, with its groups numbered from the top."""
+
+    title: str
+    labels: Integers
+    names: list[str]
+    selectors: list[str]  # what a click on each group selects
+    colours: Integers  # each cell's place in the palette, for the ribbon that leads here
+
+    @cached_property
+    def sizes(self) -> Integers:
+        return np.bincount(self.labels)
+
+    @cached_property
+    def per_cell(self) -> float:
+        return (1 - self._gap * (len(self.sizes) - 1)) / len(self.labels)
+
+    def tops(self, groups: Integers, sizes: Integers) -> Floats:
+        """Where each part starts when parts of these `sizes`, sorted by their `groups`, fill the column."""
+        return (np.cumsum(sizes) - sizes) * self.per_cell + groups * self._gap
+
+    @property
+    def _gap(self) -> float:
+        return min(_GAP, _MOST_GAPS / len(self.sizes))
+
+
+def alluvial(
+    tree: Tree, levels: range, paint: Paint, compared: Groups | None, selected: Mask | None, annotation: Groups | None
+) -> Figure:
+    """A column for each of `levels`, then one for `compared`. Only groups that hold selected cells stay bright."""
+    columns = [_level_column(tree, level, paint) for level in levels]
+    if compared:
+        columns.append(_compared_column(compared, columns[-1]))
+    bright = np.ones(tree.labels.shape[1], bool) if selected is None else selected
+    outlines: dict[str, list[Floats]] = {}
+    for place, column in enumerate(columns):
+        _add_bars(outlines, column, place, paint.palette, bright, is_plain=bool(compared) and column is columns[-1])
+    for place, (left, right) in enumerate(pairwise(columns)):
+        _add_ribbons(outlines, left, right, place, paint.palette, bright)
+    # One trace a colour: plotly is slow with hundreds of traces, bars or shapes.
+    shapes = [_filled(colour, parts) for colour, parts in outlines.items()]
+
+    titles = [f"{plain(shortened(column.title, 12))}<br>{len(column.sizes):,}" for column in columns]
+    across = {"range": [-_BAR_WIDTH, len(columns) - 1 + _BAR_WIDTH / 2], "side": "top", "showgrid": False}
+    return figure(
+        [
+            *shapes,
+            _targets(columns, annotation),
+            _labels(columns[-1], len(columns) - 1, None if compared else annotation),
+        ],
+        {**across, "tickvals": list(range(len(columns))), "ticktext": titles, "tickangle": 0},
+        {"range": [1.005, -0.005], "visible": False},
+        margin={"l": 22, "r": 138 if annotation or compared else 50, "t": 40, "b": 10},
+    )
+
+
+def _level_column(tree: Tree, level: int, paint: Paint) -> Column:
+    names = [tree.name(level, group) for group in range(len(tree.sizes[level]))]
+    return Column(f"Level {tree.numbers[level]}", tree.labels[level], names, names, paint.codes(level))
+
+
+def _compared_column(compared: Groups, beside: Column) -> Column:
+    """Its groups are ordered by where their cells lie in the column beside it, so that few ribbons cross."""
+    codes, labels = np.unique(compared.codes, return_inverse=True)
+    order = np.argsort([np.median(beside.labels[labels == group]) for group in range(len(codes))], kind="stable")
+    names = [compared.labels[code] if code >= 0 else "missing" for code in codes[order]]
+    selectors = [compared.token(code) if code >= 0 else "" for code in codes[order]]
+    return Column(compared.name, np.argsort(order)[labels], names, selectors, beside.colours)
+
+
+def _parts(*keys: Integers, bright: Mask) -> tuple[Integers, Integers, Mask]:
+    """The distinct combinations of `keys` in order, with their numbers of cells and whether any of those is bright."""
+    shape = [int(key.max()) + 1 for key in keys]
+    found, part, sizes = np.unique(np.ravel_multi_index(keys, shape), return_inverse=True, return_counts=True)
+    return np.array(np.unravel_index(found, shape)), sizes, np.bincount(part, bright) > 0
+
+
+def _add_bars(
+    outlines: dict[str, list[Floats]],
+    column: Column,
+    place: int,
+    palette: tuple[str, ...],
+    bright: Mask,
+    is_plain: bool,
+) -> None:
+    colours = np.zeros_like(column.colours) if is_plain else column.colours
+    (groups, codes), sizes, lit = _parts(column.labels, colours, bright=bright)
+    top = column.tops(groups, sizes)[:, None].repeat(2, axis=1)
+    x = place + np.array([-0.5, 0.5]) * _BAR_WIDTH
+    fills = [
+        (palettes.NEUTRAL if is_plain else palette[code]) + ("ff" if on else "33")
+        for code, on in zip(codes, lit, strict=True)
+    ]
+    _add_bands(outlines, fills, x, top, top + sizes[:, None] * column.per_cell)
+
+
+def _add_ribbons(
+    outlines: dict[str, list[Floats]], left: Column, right: Column, place: int, palette: tuple[str, ...], bright: Mask
+) -> None:
+    (sources, targets, codes), sizes, lit = _parts(left.labels, right.labels, right.colours, bright=bright)
+    arriving = np.argsort(targets, kind="stable")
+    start, end = left.tops(sources, sizes), right.tops(targets[arriving], sizes[arriving])[np.argsort(arriving)]
+    upper = start[:, None] + np.outer(end - start, _EASED)
+    lower = upper + np.outer(sizes, left.per_cell + (right.per_cell - left.per_cell) * _EASED)
+    fills = [palette[code] + ("73" if on else "14") for code, on in zip(codes, lit, strict=True)]
+    _add_bands(outlines, fills, place + _BAR_WIDTH / 2 + _ALONG * (1 - _BAR_WIDTH), upper, lower)
+
+
+def _add_bands(outlines: dict[str, list[Floats]], fills: list[str], x: Floats, upper: Floats, lower: Floats) -> None:
+    """Each outline runs along its upper edge, back along its lower one, and ends with a gap."""
+    y = np.column_stack([upper, lower[:, ::-1], np.full(len(fills), np.nan)])
+    around = np.array([*x, *x[::-1], np.nan])
+    for fill, outline in zip(fills, y, strict=True):
+        outlines.setdefault(fill, []).append(np.array([around, outline]))
+
+
+def _filled(colour: str, outlines: list[Floats]) -> dict[str, Any]:
+    x, y = np.concatenate(outlines, axis=1).round(4)
+    return {"x": x, "y": y, "mode": "none", "fill": "toself", "fillcolor": colour, "hoverinfo": "skip"}
+
+
+def _commonest(column: Column, annotation: Groups | None) -> list[tuple[str, float]]:
+    """Each group's most frequent label, and its share of the group."""
+    if annotation is None:
+        return [("", 0)] * len(column.sizes)
+    width = len(annotation.labels) + 1
+    table = np.bincount(column.labels * width + annotation.codes + 1, minlength=len(column.sizes) * width)
+    table = table.reshape(-1, width)[:, 1:]
+    shares = table.max(axis=1) / column.sizes
+    return [(annotation.labels[code], share) for code, share in zip(table.argmax(axis=1), shares, strict=True)]
+
+
+def _spans(column: Column) -> tuple[Floats, Floats]:
+    return column.tops(np.arange(len(column.sizes)), column.sizes), column.sizes * column.per_cell
+
+
+def _targets(columns: list[Column], annotation: Groups | None) -> dict[str, Any]:
+    """Unseen bars over the groups, which take the pointer."""
+    tops, heights = np.concatenate([_spans(column) for column in columns], axis=1)
+    about = [
+        f"<b>{plain(name)}</b><br>{counted(size, 'cell')}" + (f"<br>{percent(share)} {plain(label)}" if share else "")
+        for column in columns
+        for name, size, (label, share) in zip(column.names, column.sizes, _commonest(column, annotation), strict=True)
+    ]
+    return {
+        "type": "bar",
+        "name": "groups",
+        "x": np.repeat(np.arange(len(columns)), [len(column.sizes) for column in columns]),
+        "base": tops,
+        "y": heights,
+        "width": _BAR_WIDTH,
+        "marker": {"color": "rgba(0,0,0,0)", "line": {"width": 0}},
+        "customdata": [["select", selector] for column in columns for selector in column.selectors],
+        "hovertext": about,
+        "hoverinfo": "text",
+    }
+
+
+def _labels(column: Column, place: int, annotation: Groups | None) -> dict[str, Any]:
+    """Beside the last column, for the groups that have room: the name, and the label that most cells share."""
+    tops, heights = _spans(column)
+    middles, commonest = tops + heights / 2, _commonest(column, annotation)
+    roomy: list[int] = []
+    for group in np.argsort(-heights, kind="stable")[:200]:
+        if not (np.abs(middles[roomy] - middles[group]) < _LABEL_HEIGHT).any():
+            roomy.append(group)
+    texts = [f"{column.names[group]} {commonest[group][0] if commonest[group][1] > 0.5 else ''}" for group in roomy]
+    return {
+        "x": [place + _BAR_WIDTH / 2] * len(roomy),
+        "y": middles[roomy],
+        "text": [f" {plain(shortened(text.strip(), 19))}" for text in texts],
+        "mode": "text",
+        "textposition": "middle right",
+        "textfont": {"size": 11},
+        "cliponaxis": False,
+        "hoverinfo": "skip",
+    }

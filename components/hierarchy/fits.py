@@ -1,0 +1,36 @@
+"""Fits of the same graph, compared by description length."""
+
+from cellhood.analysis.explorer.hierarchy import Hierarchy
+from cellhood.components.actions import option
+from cellhood.components.scene import Layer, Scene, Sheet, grid
+from cellhood.components.tables import table
+from cellhood.components.wording import signed
+
+
+def scene(fits: dict[str, Hierarchy | None], titles: dict[str, str], chosen: str, layer: Layer) -> Scene:
+    """A fit is None until its job has ended."""
+    lengths = {name: fit.lengths.sum() for name, fit in fits.items() if fit and fit.lengths is not None}
+    best = min(lengths, key=lambda name: lengths[name], default=None)
+    rows = []
+    for name, fit in fits.items():
+        button = option(titles[name], name == chosen, "kind", fit=name, levels="", level="", root="", select="")
+        groups = " › ".join(str(len(sizes)) for sizes in fit.tree.sizes[fit.tree.top :: -1]) if fit else ""
+        if best and name in lengths:
+            rows.append([button, f"{lengths[name]:,.0f}", signed(lengths[name] - lengths[best], 0), groups])
+        else:
+            rows.append([button, "not comparable" if fit else "not yet", "", groups])
+    so_far = "" if all(fits.values()) else " so far"
+    notes = ["All these fits describe the same graph; lengths from other cells or spaces cannot be compared with them."]
+    if any(fit and fit.lengths is None for fit in fits.values()):
+        notes.append("The stored hierarchy may come from another graph, so it has no length here.")
+    return Scene(
+        f"The shortest description{so_far} is “{titles[best]}”; click a fit to use it."
+        if best
+        else "No fit has ended yet.",
+        [layer],
+        sheets=[
+            Sheet("Fits of this graph (shorter is better)", [table(["Fit", "Nats", "Above best", "Groups"], rows)])
+        ],
+        grid=grid({"s0": "fit-content(55%)", "m0": 1}),
+        notes=notes,
+    )

@@ -1,0 +1,92 @@
+"""The block model's groups on the map and as an alluvial plot."""
+
+from dataclasses import replace
+
+import pandas as pd
+from dash import html
+from dash.development.base_component import Component
+
+from cellhood.analysis.arrays import Floats
+from cellhood.analysis.explorer.hierarchy import Hierarchy
+from cellhood.analysis.hierarchy.tree import GRAPH_K, Tree
+from cellhood.components.actions import link, option
+from cellhood.components.colouring import by_value
+from cellhood.components.controls import control_id
+from cellhood.components.figure import Figure
+from cellhood.components.hierarchy.paint import finest_with_at_most
+from cellhood.components.scene import Layer, Plot, Scene, Sheet, grid
+from cellhood.components.tables import table
+from cellhood.components.wording import counted, percent
+
+_MOST_GROUPS_AT_FIRST = 60
+
+
+def shown_levels(tree: Tree, chosen: tuple[int, int] | None) -> tuple[int, int]:
+    """The finest and the coarsest. It opens on a middle level, whose groups can still be told apart."""
+    finest, coarsest = sorted(
+        min(level, tree.top) for level in chosen or (finest_with_at_most(tree, _MOST_GROUPS_AT_FIRST), tree.top)
+    )
+    return finest, coarsest
+
+
+def scene(whole: Hierarchy, tree: Tree, levels: tuple[int, int], layer: Layer, plot: Figure) -> Scene:
+    """`tree` is the whole hierarchy, or the branch that was drilled into."""
+    marks = {level: str(tree.numbers[level]) for level in range(tree.top + 1)}
+    slider = {"max": max(tree.top, 1), "marks": marks, "value": levels, "disabled": not tree.top}
+    return Scene(
+        _reading(whole.tree),
+        [layer],
+        [Plot("Nested groups, and how many each level has", plot)],
+        grid=grid({"m0 p0": 1}, (4, 5)),
+        notes=origin_notes(whole),
+        controls={control_id("levels"): slider},
+    )
+
+
+def origin_notes(whole: Hierarchy) -> list[str]:
+    if whole.lengths is None:
+        apart = f" Its {counted(whole.n_unlabelled, 'unlabelled cell')} form a group of their own."
+        return ["This hierarchy is stored in the file and was not fitted again." + apart * bool(whole.n_unlabelled)]
+    model = "degree-corrected" if whole.degree_corrected else "uncorrected"
+    return [
+        f"The {model} model describes the graph of {GRAPH_K}-cell neighbourhoods in {whole.lengths.sum():,.0f} nats."
+    ]
+
+
+def breadcrumb(path: list[str]) -> list[Component]:
+    steps = [("All cells", ""), *((f"› {name}", name) for name in path)]
+    return [option(label, root == steps[-1][1], "kind", root=root, levels="", select="") for label, root in steps]
+
+
+def with_group(drawn: Scene, name: str, can_drill: bool, markers: pd.DataFrame | str, shade: str) -> Scene:
+    """`markers` is their table, or why there is none."""
+    actions = [link(f"Drill into {name}", root=name, levels="", select="", shade="")] * can_drill
+    actions.append(
+        link("Show the groups", shade="") if shade == "affinity" else link("Show its affinity", shade="affinity")
+    )
+    if isinstance(markers, str):
+        content: Component = html.P(markers)
+    else:
+        rows = [
+            [link(gene, gene=gene, paint="=gene"), f"{row.t:.1f}", percent(row.detected_in), percent(row.detected_out)]
+            for gene, row in markers.iterrows()
+        ]
+        content = table(["Gene", "Welch t", "In it", "Outside"], rows)
+    sheet = Sheet(f"Markers of {name}, weighted by affinity", [content])
+    return replace(drawn, sheets=[sheet], grid=grid({"m0 p0": 3, "s0 p0": 2}, (4, 5)), actions=actions)
+
+
+def affinity_layer(name: str, affinity: Floats) -> Layer:
+    return Layer(f"Affinity to {name}", by_value(affinity, 0, 1, "probability, if only this cell could move"))
+
+
+def stability_layer(stability: Floats) -> Layer:
+    return Layer("Stability", by_value(stability, 0, 1, "share of levels at which its group is sure"))
+
+
+def _reading(tree: Tree) -> str:
+    if len(tree.sizes[0]) == 1:
+        return "The model finds no groups: one group describes these cells more briefly than any division."
+    coarse = f", nested in {len(tree.sizes[tree.top])} at level {tree.numbers[tree.top]}" if tree.top else ""
+    finest = f"{counted(len(tree.sizes[0]), 'group')} at level {tree.numbers[0]}"
+    return f"The model finds {finest}{coarse}; click one to light its cells."

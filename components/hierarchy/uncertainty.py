@@ -1,0 +1,86 @@
+"""How sure the block model is: of each cell's groups, and of the number of groups at a level."""
+
+import numpy as np
+from dash import html
+
+from cellhood.analysis.arrays import Floats
+from cellhood.analysis.explorer.hierarchy import Hierarchy
+from cellhood.analysis.hierarchy.posterior import Posterior
+from cellhood.components import palettes
+from cellhood.components.actions import option
+from cellhood.components.control_values import stepper
+from cellhood.components.figure import LEGEND_ON_TOP, Figure, axis, figure, reference_line
+from cellhood.components.hierarchy.groups import origin_notes, stability_layer
+from cellhood.components.scene import Plot, Scene, Sheet, grid
+from cellhood.components.tables import table
+
+
+def scene(whole: Hierarchy, level: int, stability: Floats, posterior: Posterior | None) -> Scene:
+    """The plots join the map and the table once the sampler has ended."""
+    tree, number = whole.tree, whole.tree.numbers[level]
+    rows = [
+        [
+            option(f"Level {tree.numbers[each]}", each == level, "kind", level=each),
+            f"{len(tree.sizes[each]):,}",
+            "not known" if whole.lengths is None else f"{whole.lengths[each]:,.0f}",
+        ]
+        for each in range(len(tree.labels))
+    ]
+    sheet = Sheet("Description length by level", [table(["", "Groups", "Nats"], rows)])
+    fitted = f"This fit has {len(tree.sizes[level]):,} groups at level {number}"
+    plots, sentence = [], f"{fitted}; sampling shows how many other fits would have."
+    if posterior:
+        marginals = posterior.group_marginals(level)
+        low, high = np.searchsorted(np.cumsum(marginals), [0.025, 0.975])
+        span = low if low == high else f"{low} to {high}"
+        sentence = f"{fitted}; 95% of the sampled hierarchies have {span}. {posterior.verdict}"
+        plots = [
+            Plot(f"Number of groups at level {number}", _marginals(marginals)),
+            Plot("Trace of the chains", _trace(posterior)),
+        ]
+    return Scene(
+        sentence,
+        [stability_layer(stability)],
+        plots,
+        [sheet],
+        grid({"m0 p0": 3, "s0 p1": 2} if plots else {"m0 s0": 1}),
+        origin_notes(whole),
+        controls=stepper("level", range(tree.top + 1), level, [html.B(str(number))]),
+    )
+
+
+def _marginals(marginals: Floats) -> Figure:
+    seen = np.flatnonzero(marginals)
+    bars = {
+        "type": "bar",
+        "x": seen,
+        "y": marginals[seen],
+        "width": 0.8,
+        "marker": {"color": palettes.ACCENT},
+        "hovertemplate": "%{x} groups: %{y:.1%}<extra></extra>",
+    }
+    step = max(1, int(np.ptp(seen)) // 6)
+    return figure(
+        [bars],
+        axis("Groups", range=[seen[0] - 1.5, seen[-1] + 1.5], dtick=step, showgrid=False),
+        axis("Posterior probability"),
+    )
+
+
+def _trace(posterior: Posterior) -> Figure:
+    chains = [
+        {
+            "name": f"Chain {at + 1}",
+            "y": lengths.round(1),
+            "mode": "lines",
+            "line": {"color": palettes.hue(at), "width": 1.2},
+            "hoverinfo": "skip",
+        }
+        for at, lengths in enumerate(posterior.lengths)
+    ]
+    span = [posterior.lengths.min(), posterior.lengths.max()]
+    end_of_warm_up = reference_line([posterior.warm_up] * 2, span) | {"name": "End of warm-up"}
+    margin = {"l": 76, "r": 16, "t": 8, "b": 44}
+    return figure(
+        [*chains, end_of_warm_up], axis("Round"), axis("Nats", tickformat=",d"), margin=margin, **LEGEND_ON_TOP
+    )

@@ -1,0 +1,58 @@
+"""One cell's smoothed value, worked out with its own numbers."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from dash import html
+
+from cellhood.analysis.counts import level
+from cellhood.analysis.explorer.smoothing import Expression
+from cellhood.analysis.smoothing.smoothers import TAPERED, Smoother
+from cellhood.components.actions import link
+from cellhood.components.scene import Sheet
+from cellhood.components.smooth.names import METHOD_NAMES
+from cellhood.components.wording import counted, number, percent
+
+_TERMS = 4
+
+
+def arithmetic(gene: Expression, smoothers: list[Smoother], cell: int) -> Sheet:
+    lines = [
+        html.P([html.B(METHOD_NAMES[each.method]), _worked(gene, each, cell)], className="sum") for each in smoothers
+    ]
+    return Sheet("The clicked cell comes first, then its nearest neighbours", [*lines, link("Close", cell="")])
+
+
+def pooled_line(counts: float, totals: float) -> str:
+    value = level(np.array([counts]), np.array([totals]))[0]
+    return f"ln(1 + 10,000 × {_amount(counts)} / {_amount(totals)}) = {number(value)}"
+
+
+def _worked(gene: Expression, smoother: Smoother, cell: int) -> str:
+    cells, weights = smoother.neighbourhood(cell)
+    counts, totals = gene.counts[cells], gene.totals[cells]
+    if smoother.method == "raw":
+        return pooled_line(counts[0], totals[0])
+    if smoother.method == "mean_of_logs":
+        logs = level(counts, totals)
+        return (
+            f"({_sum(map(number, logs))}) / {len(cells)} = {number(logs.sum())} / {len(cells)} = {number(logs.mean())}"
+        )
+    factors = [f"{weight:.2g} × " if smoother.method in TAPERED else "" for weight in weights]
+    above, below = (
+        _sum(f"{factor}{value:,.0f}" for factor, value in zip(factors, values, strict=True))
+        for values in (counts, totals)
+    )
+    return (
+        f"ln(1 + 10,000 × ({above}) / ({below})) = {pooled_line(float(weights @ counts), float(weights @ totals))}, "
+        f"over {counted(len(cells), 'cell')}; its own weight is {percent(1 / weights.sum())}"
+    )
+
+
+def _sum(terms: Iterable[str]) -> str:
+    listed = list(terms)
+    return " + ".join(listed if len(listed) <= _TERMS + 1 else [*listed[:_TERMS], "…"])
+
+
+def _amount(value: float) -> str:
+    return f"{value:,.0f}" if value >= 1000 or value == round(value) else f"{value:.4g}"

@@ -1,0 +1,54 @@
+"""One gene against another, beside genes that are unrelated by construction."""
+
+import numpy as np
+
+from cellhood.analysis.arrays import Floats
+from cellhood.analysis.smoothing.correlation import Correlation
+from cellhood.components import palettes
+from cellhood.components.figure import DENSITY_NOTE, LEGEND_ON_TOP, Figure, axis, density, figure, plain
+from cellhood.components.scene import Plot, Scene
+from cellhood.components.wording import signed
+
+
+def scene(first: str, second: str, found: Correlation) -> Scene:
+    limits = [float(np.quantile(np.abs(null), 0.95)) for null in (found.null_raw, found.null_smoothed)]
+    shown_null = np.corrcoef(*found.null_values).flat[1] if np.ptp(found.null_values, axis=1).all() else 0
+    plots = [
+        Plot(f"Raw: r = {signed(found.raw)}", _against(found.raw_values, first, second)),
+        Plot(f"Smoothed: r = {signed(found.smoothed)}", _against(found.smoothed_values, first, second)),
+        Plot(f"r in {len(found.null_smoothed)} unrelated simulated pairs", _null(found)),
+        Plot(
+            f"One such pair, smoothed: r = {signed(shown_null)}",
+            _against(found.null_values, f"Simulated, like {first}", f"Simulated, like {second}"),
+        ),
+    ]
+    verdict = "beyond" if abs(found.smoothed) > limits[1] else "within"
+    return Scene(
+        f"Smoothing takes the correlation of {first} and {second} from {signed(found.raw)} to "
+        f"{signed(found.smoothed)}, which is {verdict} what it invents: unrelated genes reach ±{limits[0]:.2f} raw "
+        f"and ±{limits[1]:.2f} smoothed (95%).",
+        plots=plots,
+        notes=["Simulated genes have one Poisson rate in all cells. Never test smoothed values.", DENSITY_NOTE],
+    )
+
+
+def _against(values: Floats, first: str, second: str) -> Figure:
+    return figure([density(*values)], axis(plain(first), showgrid=False), axis(plain(second), showgrid=False))
+
+
+def _null(found: Correlation) -> Figure:
+    nulls = {"raw": (found.null_raw, palettes.NEUTRAL), "smoothed": (found.null_smoothed, palettes.WARNING)}
+    reach = max(np.abs(null).max() for null, _ in nulls.values())
+    edges = np.linspace(-reach, reach, 32)
+    bars = [
+        {
+            "type": "bar",
+            "name": name,
+            "x": (edges[:-1] + edges[1:]) / 2,
+            "y": np.histogram(null, edges)[0],
+            "marker": {"color": colour + "b3"},
+            "hoverinfo": "skip",
+        }
+        for name, (null, colour) in nulls.items()
+    ]
+    return figure(bars, axis("Correlation, r"), axis("Pairs"), barmode="overlay", bargap=0.05, **LEGEND_ON_TOP)
