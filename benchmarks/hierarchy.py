@@ -203,6 +203,10 @@ def time_affinity(cells: int, repeats: int) -> None:
     row(f"Weighted markers: {cells:,} cells, 14,000 genes, {counts.nnz / 1e6:.1f} million entries", times)
 
 
+def is_alike(first: np.ndarray, second: np.ndarray) -> bool:
+    return len(set(zip(first, second, strict=True))) == len(set(first)) == len(set(second))
+
+
 def check_recovery(seeds: int) -> None:
     from cellhood.analysis.hierarchy.fit import fit_graph
 
@@ -214,8 +218,12 @@ def check_recovery(seeds: int) -> None:
         chance = np.select([np.equal.outer(level, level) for level in truth], chances)
         graph = sparse.csr_array(np.triu(np.random.default_rng(0).random(chance.shape) < chance, 1))
         times, fits = over_seeds(partial(fit_graph, graph), seeds, partial(fit_graph, graph[:100][:, :100]))
-        exact = sum(np.array_equal(fit.labels, truth) for fit in fits)
-        row(f"{name}: exact for {exact} of {seeds} seeds", times, "recovered")
+        # A further level may pair equal groups for a fraction of a nat, so only the finest must be the first.
+        exact = sum(
+            is_alike(fit.labels[0], truth[0]) and all(any(is_alike(a, b) for a in fit.labels) for b in truth)
+            for fit in fits
+        )
+        row(f"{name}: every planted level found by {exact} of {seeds} seeds", times, "recovered")
 
 
 def main() -> None:

@@ -23,17 +23,18 @@ def consensus(samples: Sequence[Parents], pulse: Callable[[], None]) -> tuple[np
 
     The samples have one depth. A cell takes its most frequent group, and a group the most frequent parent of its cells.
     """
-    tables = [np.array(groups_of_cells(sample), np.int32) for sample in samples]
-    votes = [_aligned_votes([table[level] for table in tables], pulse) for level in range(len(samples[0]))]
-    chosen, finest = np.unique(_most_voted(votes[0]), return_inverse=True)
+    sampled = [sample[0] for sample in samples]
+    votes = _aligned_votes(sampled, pulse)
+    chosen, finest = np.unique(_most_voted(votes), return_inverse=True)
     parents = [finest]
-    for level_votes in votes[1:]:
-        pooled = indicator(groups_of_cells(parents)[-1]).T.tocsr() @ level_votes
+    for level in range(1, len(samples[0])):
+        sampled = [sample[level][below] for sample, below in zip(samples, sampled, strict=True)]
+        pooled = indicator(groups_of_cells(parents)[-1]).T.tocsr() @ _aligned_votes(sampled, pulse)
         parents.append(np.unique(_most_voted(pooled), return_inverse=True)[1])
     labels = labels_from_parents(without_repeats(parents))
     column_of = np.empty_like(chosen)
     column_of[labels[0]] = chosen[finest]
-    return labels, votes[0][:, column_of] / len(samples)
+    return labels, votes[:, column_of] / len(samples)
 
 
 def _most_voted(votes: sparse.csr_array) -> np.ndarray:
