@@ -21,8 +21,8 @@ _CONSENSUS_SAMPLES = 100
 
 
 def default_rounds(cells: int) -> int:
-    """About the same work for any graph of 1,500 to 15,000 cells."""
-    return int(np.clip(1_500_000 // cells, 100, 1_000))
+    """About the same work for any graph of 1,200 to 12,000 cells."""
+    return int(np.clip(1_200_000 // cells, 100, 1_000))
 
 
 def sample_posterior(
