@@ -120,6 +120,13 @@
     maps.forEach(redraw);
   }
 
+  function zoomToSpotlight() {
+    const shown = [...maps.values()].filter(({ element }) => element.clientWidth);
+    const lit = shown.flatMap(({ layer: { spotlight } }) => (spotlight ? [spotlight.centre, ...spotlight.cells] : []));
+    const [xs, ys] = [0, 1].map((axis) => lit.map((cell) => cells.xy[2 * cell + axis]).filter(Number.isFinite));
+    if (xs.length) move(over([Math.min(...xs), Math.min(...ys), Math.max(...xs), Math.max(...ys)]));
+  }
+
   const goHome = () => move(cells.home);
 
   /** A frame is needed only under the pointer, so it is made and brought up to date there. */
@@ -190,5 +197,5 @@
   const hideTip = () => document.body.classList.remove("hovering");
 
   darkTheme.addEventListener("change", () => maps.forEach(redraw));
-  return { update, locate, hideTip };
+  return { update, locate, hideTip, zoomToSpotlight };
 })();

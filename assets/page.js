@@ -143,8 +143,9 @@ Object.assign((window.cellhood ??= {}), (() => {
   }
 
   function onClick({ target }) {
-    const { set, toggle: toggled, job, state } = target.closest("button")?.dataset ?? {};
+    const { set, toggle: toggled, job, state, zoom } = target.closest("button")?.dataset ?? {};
     if (set) change(JSON.parse(set));
+    if (zoom) cellhood.maps.zoomToSpotlight();
     if (toggled) toggle(...JSON.parse(toggled));
     if (job && state === "running") cancelled.add(job);
     else if (job) cancelled.delete(job);

@@ -1,7 +1,7 @@
 // Draws cells as discs into a canvas's pixels. plotly needs about 15 µs a point to recolour; this needs under 1.
 (window.cellhood ??= {}).paint = (() => {
   const MISSING = 255;
-  const UNLIT_OPACITY = 0.16;
+  const UNLIT_OPACITY = 0.18;
 
   const channels = (hex) => [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16));
 

@@ -38,7 +38,9 @@ def show_maps(space: Space) -> Scene:
     column = dataset.columns[state.colour].of(space.cells) if state.colour else None
     drawn = maps.scene(gene, list(smoothers), column, truth, space.clicked_cell)
     if dataset.has_truth and not truth:
-        drawn = replace(drawn, actions=[link("Show the simulated truth", beside=[*state.beside, "truth"])])
+        drawn = replace(
+            drawn, actions=[*drawn.actions, link("Show the simulated truth", beside=[*state.beside, "truth"])]
+        )
     return _with_origin(drawn.noting(*dict.fromkeys(note for each in notes for note in each)), space)
 
 

@@ -20,6 +20,12 @@ def link(label: str, **changes: object) -> Component:
     return html.Button(label, className="link", **sets(**changes))
 
 
+def neighbourhood_links() -> list[Component]:
+    """For a clicked cell. Zooming is up to the page, since it is not part of the view state."""
+    attributes: dict[str, Any] = {"data-zoom": "neighbours"}
+    return [html.Button("Zoom to the neighbours", className="link", **attributes), link("Close the cell", cell="")]
+
+
 def option(label: str, is_chosen: bool, kind: str = "chip", /, **changes: object) -> Component:
     """One of several buttons, of which some are in force."""
     attributes: dict[str, Any] = {"aria-pressed": str(is_chosen).lower(), **sets(**changes)}

@@ -40,7 +40,7 @@ ALL_TABS = {
 def tab_strip(state: ViewState) -> list[Component]:
     first = TABS[state.view][0]
     return [
-        option(ALL_TABS[tab].label, tab == state.tab, "tab", tab="" if tab == first else tab, cell="")
+        option(ALL_TABS[tab].label, tab == state.tab, "tab-button", tab="" if tab == first else tab, cell="")
         for tab in TABS[state.view]
     ]
 

@@ -197,5 +197,5 @@ class Space:
             method=self.name,
         )
         result = self.result(job)
-        origin = f"the {title} space, integrated over {self.integrated_over}"
+        origin = f"“{title}”, integrated over {self.integrated_over}"
         return Coordinates(job.key, result.scores, origin, tuple(result.notes), self.name == "cca_l2")

@@ -75,7 +75,7 @@ def with_cell(drawn: Scene, tested: Sample, cell: int, found: Neighbourhood | No
         "automargin": True,
     }
     plot = Plot(f"Around the clicked cell: p = {found.pvalue:.2g}", figure(bars, names, axis("Cells"), **LEGEND_ON_TOP))
-    return replace(drawn, plots=[*drawn.plots, plot], grid=grid({"m0 m0 m1 m1": 3, "p0 p2 p2 p1": 2}, (5, 2, 3, 6)))
+    return replace(drawn, plots=[*drawn.plots, plot], grid=grid({"m0 m0 m0 m1 m1 m1": 3, "p0 p0 p2 p2 p1 p1": 2}))
 
 
 def sample_controls(tested: Sample, state: ViewState) -> Properties:
@@ -111,7 +111,7 @@ def _verdicts(tested: Sample, result: KbetResult) -> Colouring:
 def _reading(column: str, result: KbetResult, saturated: bool) -> str:
     excess = result.rejection_rate - max(result.expected_rate, result.params.alpha)
     verdict = "well mixed" if excess < 0.05 else "only partly mixed" if excess < 0.5 else "poorly mixed"
-    caveat = "" if excess < 0.05 else ", which is biology rather than batch if they are conditions"
+    caveat = "" if excess < 0.05 else "; if they are conditions, that may be biology, not batch"
     return (
         f"kBET rejects {percent(result.rejection_rate)} of the neighbourhoods of {counted(result.params.k, 'cell')}, "
         f"against {percent(result.expected_rate)} with shuffled labels (lower is better): the groups of {column} are "

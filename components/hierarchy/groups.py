@@ -16,7 +16,7 @@ from cellhood.components.figure import Figure
 from cellhood.components.hierarchy.paint import finest_with_at_most
 from cellhood.components.scene import Layer, Plot, Scene, Sheet, grid
 from cellhood.components.tables import table
-from cellhood.components.wording import counted, percent
+from cellhood.components.wording import counted
 
 _MOST_GROUPS_AT_FIRST = 60
 
@@ -34,7 +34,7 @@ def scene(whole: Hierarchy, tree: Tree, levels: tuple[int, int], layer: Layer, p
     marks = {level: str(tree.numbers[level]) for level in range(tree.top + 1)}
     slider = {"max": max(tree.top, 1), "marks": marks, "value": levels, "disabled": not tree.top}
     return Scene(
-        _reading(whole.tree),
+        _reading(tree, "The cells form" if tree is whole.tree else f"These {tree.labels.shape[1]:,} cells form"),
         [layer],
         [Plot("Nested groups, and how many each level has", plot)],
         grid=grid({"m0 p0": 1}, (4, 5)),
@@ -68,10 +68,10 @@ def with_group(drawn: Scene, name: str, can_drill: bool, markers: pd.DataFrame |
         content: Component = html.P(markers)
     else:
         rows = [
-            [link(gene, gene=gene, paint="=gene"), f"{row.t:.1f}", percent(row.detected_in), percent(row.detected_out)]
+            [link(gene, gene=gene, paint="=gene"), f"{row.t:.1f}", f"{row.detected_in:.0%}", f"{row.detected_out:.0%}"]
             for gene, row in markers.iterrows()
         ]
-        content = table(["Gene", "Welch t", "In it", "Outside"], rows)
+        content = table(["Gene", "Welch t", "Detected", "Outside"], rows)
     sheet = Sheet(f"Markers of {name}, weighted by affinity", [content])
     return replace(drawn, sheets=[sheet], grid=grid({"m0 p0": 3, "s0 p0": 2}, (4, 5)), actions=actions)
 
@@ -84,9 +84,9 @@ def stability_layer(stability: Floats) -> Layer:
     return Layer("Stability", by_value(stability, 0, 1, "share of levels at which its group is sure"))
 
 
-def _reading(tree: Tree) -> str:
-    if len(tree.sizes[0]) == 1:
-        return "The model finds no groups: one group describes these cells more briefly than any division."
+def _reading(tree: Tree, opening: str) -> str:
+    if len(tree.labels) == 1:
+        return f"{opening} one group, which describes them more briefly than any division."
     coarse = f", nested in {len(tree.sizes[tree.top])} at level {tree.numbers[tree.top]}" if tree.top else ""
     finest = f"{counted(len(tree.sizes[0]), 'group')} at level {tree.numbers[0]}"
-    return f"The model finds {finest}{coarse}; click one to light its cells."
+    return f"{opening} {finest}{coarse}; click one to light its cells."

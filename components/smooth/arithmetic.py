@@ -8,7 +8,6 @@ from dash import html
 from cellhood.analysis.counts import level
 from cellhood.analysis.explorer.smoothing import Expression
 from cellhood.analysis.smoothing.smoothers import TAPERED, Smoother
-from cellhood.components.actions import link
 from cellhood.components.scene import Sheet
 from cellhood.components.smooth.names import METHOD_NAMES
 from cellhood.components.wording import counted, number, percent
@@ -20,7 +19,7 @@ def arithmetic(gene: Expression, smoothers: list[Smoother], cell: int) -> Sheet:
     lines = [
         html.P([html.B(METHOD_NAMES[each.method]), _worked(gene, each, cell)], className="sum") for each in smoothers
     ]
-    return Sheet("The clicked cell comes first, then its nearest neighbours", [*lines, link("Close", cell="")])
+    return Sheet("The clicked cell comes first, then its nearest neighbours", lines)
 
 
 def pooled_line(counts: float, totals: float) -> str:

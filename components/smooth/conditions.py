@@ -10,7 +10,7 @@ from cellhood.analysis.counts import LOG_UNIT
 from cellhood.analysis.explorer.columns import Groups
 from cellhood.analysis.explorer.smoothing import Expression
 from cellhood.components import palettes
-from cellhood.components.actions import link
+from cellhood.components.actions import link, neighbourhood_links
 from cellhood.components.colouring import by_value
 from cellhood.components.figure import axis, figure, plain
 from cellhood.components.scene import Layer, Plot, Scene, Sheet, Spotlight, grid
@@ -86,7 +86,7 @@ def with_cell(drawn: Scene, found: Comparison, cell: int, neighbours: Integers, 
             className="sum",
         )
     )
-    return replace(drawn, layers=layers, sheets=[Sheet("The clicked cell", [*lines, link("Close", cell="")])])
+    return replace(drawn, layers=layers, sheets=[Sheet("The clicked cell", lines)], actions=neighbourhood_links())
 
 
 def _make_up(column: Groups) -> str:

@@ -11,7 +11,7 @@ from cellhood.analysis.explorer.columns import Groups, Measure
 from cellhood.analysis.explorer.smoothing import Expression
 from cellhood.analysis.smoothing.smoothers import Method, Smoother
 from cellhood.components import palettes
-from cellhood.components.actions import link
+from cellhood.components.actions import link, neighbourhood_links
 from cellhood.components.colouring import by_value, column_layer
 from cellhood.components.figure import axis, figure
 from cellhood.components.scene import Layer, Plot, Scene, Spotlight, tiles
@@ -74,7 +74,13 @@ def scene(
         replace(layer, spotlight=Spotlight(cell, *light.neighbourhood(cell)))
         for layer, light in zip(layers, lights, strict=True)
     ]
-    return replace(drawn, layers=lit, sheets=[arithmetic(gene, smoothers, cell)], grid=tiles(drawn.areas, "s0"))
+    return replace(
+        drawn,
+        layers=lit,
+        sheets=[arithmetic(gene, smoothers, cell)],
+        grid=tiles(drawn.areas, "s0"),
+        actions=neighbourhood_links(),
+    )
 
 
 def gallery(genes: list[Expression], smoother: Smoother, is_pinned: bool) -> Scene:

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from cellhood import InputError
-from cellhood.analysis.genes import GeneIndex
+from cellhood.analysis.genes import GeneIndex, split_list
 
 GENES = GeneIndex(pd.DataFrame(index=["CD44", "CD4", "Cd4", "GNLY", "CD40LG"]))
 
@@ -26,3 +26,10 @@ def test_every_gene_has_a_label_of_its_own_and_answers_to_its_id():
     genes = GeneIndex(pd.DataFrame({"gene_symbol": ["A", "A", None]}, index=["id1", "id2", "id3"]))
     assert genes.labels == ["A", "A (id2)", "id3"]
     assert [genes.find(text) for text in (*genes.labels, "ID2")] == [0, 1, 2, 1]
+
+
+@pytest.mark.parametrize(
+    "text", ["A HLA-B", "A,HLA-B,", "A;\tHLA-B\r\n\r\nA", 'c("A", "HLA-B")', "['A', 'HLA-B']", "“A”, “HLA-B”"]
+)
+def test_a_pasted_list_is_read_however_it_was_written(text):
+    assert split_list(text) == ["A", "HLA-B"]

@@ -3,16 +3,18 @@ import pytest
 from playwright.sync_api import expect
 
 import cellhood as ch
-from cellhood.components.batch import VERDICT_COLOURS
+from cellhood.components.batch.test import VERDICT_COLOURS
 
 
 def assert_shows(real, result):
-    boxes = {trace["name"]: trace["x"] for trace in real.traces(0)}
+    boxes = {trace["name"]: trace["y"] for trace in real.traces(0)}
     np.testing.assert_allclose(boxes["Observed"], result.stats["observed"])
     np.testing.assert_allclose(boxes["Expected"], result.stats["expected"])
     drawn = real.drawn(1, 2800)
     rejected = result.pvalues < result.params.alpha
-    np.testing.assert_array_equal(drawn.nearest(VERDICT_COLOURS.light)[drawn.alone], rejected[drawn.alone])
+    crosses = drawn.places[result.outsiders.cells]
+    clear = drawn.alone & (np.abs(drawn.places[:, None] - crosses).max(axis=2) > 6).all(axis=1)
+    np.testing.assert_array_equal(drawn.nearest(VERDICT_COLOURS.light)[clear], rejected[clear])
     assert f"({rejected.sum():,})" in real.text("#map-1-legend")
 
 
@@ -52,3 +54,52 @@ def test_one_batch_is_one_sentence_and_no_number(real):
     real.choose("batch", "donor")
     expect(real.page.locator("#problem")).to_be_hidden()
     assert "kBET rejects" in real.text("#sentence")
+
+
+def test_test_size_draws_a_typed_k_and_a_stratified_subsample(real, ifnb):
+    real.open("view=batch").more().type_into("typed_k", 37).type_into("repeats", 40)
+    real.grab("test_size")
+    size = int(real.drag_to("test_size", 0.3).state()["test_size"])
+    real.page.mouse.up()
+    assert_shows(real, ch.kbet(ifnb, "stim", k=37, test_size=size, n_repeats=40))
+
+    real.grab("subsample")
+    real.drag_to("subsample", 0.5)
+    real.page.mouse.up()
+    size = int(real.settle().choose("sampling", "Equally by batch").state()["subsample"])
+    with pytest.warns(ch.DataWarning, match="stratified subsample"):
+        result = ch.kbet(ifnb, "stim", subsample=size, stratified=True, n_repeats=40)
+    np.testing.assert_allclose(real.trace(0, "Observed")["y"], result.stats["observed"])
+    assert "stratified subsample" in real.text("#notes")
+
+
+def test_a_click_on_the_curve_sets_k_and_a_click_on_a_cell_counts_its_neighbours(real, ifnb):
+    real.open("view=batch")
+    np.testing.assert_allclose(real.trace(1, "Observed")["y"], ch.kbet(ifnb, "stim").curve["observed"])
+    k = int(real.click_mark("#plot-1 .js-line").state()["batch_k"])
+    assert 50 < k < 200
+    cell = real.click_cell(0, 2800)
+    expected = ch.kbet(ifnb, "stim", k=k).neighbourhood(cell)
+    assert sorted(real.trace(2, "Observed")["y"]) == sorted(expected.observed)
+    assert f"p = {expected.pvalue:.2g}" in real.text("#plot-2-title")
+
+
+@pytest.mark.filterwarnings("ignore::cellhood.DataWarning")
+def test_clusters_components_and_spaces(real, ifnb):
+    clusters = ch.kbet_per_cluster(ifnb, "stim", "cell_type")
+    real.open("view=batch").tab("Per cluster").traces(0)
+    assert f"rejects {clusters.mean_rate:.0%}" in real.text("#sentence")
+    assert real.page.locator("#plot-0 path.box").count() == 2 * len(clusters.results)
+    assert "Not tested (Eryth, pDC)" in real.text("#notes")
+
+    real.tab("PCs and silhouette")
+    np.testing.assert_allclose(real.traces(0)[0]["y"], ch.pc_regression(ifnb, "stim").explained_variance)
+    assert f"{ch.batch_silhouette(ifnb, 'stim'):+.2f}" in real.text("#sentence")
+
+    rates = {row[0]: row[1] for row in real.tab("Compare spaces").rows()}
+    assert list(rates) == ["Uncorrected PCs", "Anchor-corrected PCs", "Harmony", "CCA", "CCA-L2"]
+    integrated = ifnb.copy()
+    ch.integrate(integrated, "stim", method="harmony")
+    harmony = ch.kbet(integrated, "stim", k=50, use_rep="X_harmony")
+    assert rates["Harmony"] == f"{harmony.rejection_rate:.0%}"
+    assert_shows(real.click("Harmony", "#sheet-0"), harmony)

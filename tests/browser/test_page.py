@@ -8,14 +8,17 @@ from launching import launched
 from playwright.sync_api import expect
 
 import cellhood as ch
+from cellhood.analysis.explorer.state import TABS
 from cellhood.analysis.simulation.bundled import BUNDLED_FILE
+from cellhood.components import palettes
+from cellhood.components.tabs import ALL_TABS
 
-CLIPPED = """() => [...document.querySelectorAll("header *, .label, h2, #sentence, #notes, .legend, .graph text")]
+CLIPPED = """() => [...document.querySelectorAll("header *, .label, h2, #sentence, #notes, div.legend, .plot text")]
     .filter((element) => {
         const box = element.getBoundingClientRect();
         const frame = (element.closest(".panel") ?? document.documentElement).getBoundingClientRect();
         const outside = box.right > frame.right + 1 || box.left < frame.left - 1 || box.bottom > innerHeight + 1;
-        const cut = element.matches(".legend, #dataset b") &&
+        const cut = element.matches("div.legend, #dataset b") &&
             (element.scrollHeight > element.clientHeight + 1 || element.scrollWidth > element.clientWidth + 1);
         return element.checkVisibility() && box.width && (outside || cut);
     }).map((element) => element.textContent)"""
@@ -26,7 +29,7 @@ def test_without_a_file_it_shows_simulated_cells_on_their_shipped_map(visit, tmp
     with launched(cache=tmp_path) as (_, address):
         board = visit(address).open("gene=ACTB")
         assert "Simulated" in board.text("#dataset")
-        assert board.text("#map-0-axes") == "X_umap, stored"
+        assert board.text("#map-0-caption") == "X_umap, stored"
         drawn = board.drawn(1, 3000)
         board.page.close()
     assert np.corrcoef(drawn.places[:, 0], adata.obsm["X_umap"][:, 0])[0, 1] > 0.9999
@@ -37,13 +40,13 @@ def test_without_a_file_it_shows_simulated_cells_on_their_shipped_map(visit, tmp
 def test_every_view_works_on_the_first_launch_while_umap_compiles(visit, shared, tmp_path):
     environment = {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path / "compiled")}
     with launched(shared / "data" / "ifnb_2k.h5ad", cache=tmp_path, env=environment) as (_, address):
-        board = visit(address).open(wait=False).settle(with_map=False)
-        assert board.text("#map-1-axes") == "PC 1 and 2"
-        expect(board.page.locator("#map-job")).to_contain_text("Loading UMAP")
-        board.page.click("#map-job-button")
-        expect(board.page.locator("#map-job")).to_contain_text("cancelled")
+        board = visit(address).open(wait=False).settle(with_side_jobs=False)
+        assert board.text("#map-0-caption") == "PC 1 and 2"
+        expect(board.page.locator("#side-job")).to_contain_text("Loading UMAP")
+        board.page.click("#side-job-button")
+        expect(board.page.locator("#side-job")).to_contain_text("cancelled")
         for view, words in (("residuals", "prediction"), ("batch", "kBET rejects"), ("hierarchy", "groups at level")):
-            assert words in board.view(view, with_map=False).text("#sentence")
+            assert words in board.view(view, with_side_jobs=False).text("#sentence")
         board.page.close()
     assert any((tmp_path / "compiled").rglob("*.nbc"))
 
@@ -51,20 +54,20 @@ def test_every_view_works_on_the_first_launch_while_umap_compiles(visit, shared,
 def test_the_umap_replaces_the_components_when_it_is_ready(visit, serve, simulated):
     server = serve(simulated)
     server.map.clear()
-    board = visit(server.address).open(wait=False).settle(with_map=False)
+    board = visit(server.address).open(wait=False).settle(with_side_jobs=False)
     before = board.drawn(0, 600).places[:, 0]
     assert np.corrcoef(before, simulated.obsm["X_pca"][:, 0])[0, 1] > 0.9999
     server.map.set()
-    assert board.settle().text("#map-0-axes") == "UMAP"
+    assert board.settle().text("#map-0-caption") == "UMAP"
     assert abs(np.corrcoef(before, board.drawn(0, 600).places[:, 0])[0, 1]) < 0.99
 
 
 def test_a_stored_map_is_drawn_before_any_job_ends(visit, serve, simulated):
     simulated.obsm["X_tsne"] = simulated.obsm.pop("X_pca")[:, 2:4].copy()
     server = serve(simulated)
-    server.space.clear()
+    server.quick.clear()
     board = visit(server.address).open(wait=False)
-    expect(board.page.locator("#map-0-axes")).to_have_text("X_tsne, stored")
+    expect(board.page.locator("#map-0-caption")).to_have_text("X_tsne, stored")
     expect(board.page.locator("#job")).to_contain_text("Preprocessing")
     raw = ch.smooth(simulated, "CD3D", method="raw")
     board.drawn(0, 600).assert_shows(raw, 0, raw.max())
@@ -74,24 +77,24 @@ def test_slow_work_dims_the_old_picture_and_can_be_cancelled_and_resumed(visit, 
     server = serve(simulated)
     board = visit(server.address).open("map=pcs")
     page = board.page
-    server.space.clear()
-    page.click("#tab-batch")
+    server.quick.clear()
+    page.click("#view-batch")
     expect(page.locator("#job")).to_contain_text("Held by the test")
     expect(page.locator("#job-bar")).to_have_attribute("value", "0.50")
     expect(page.locator("#map-0-title")).to_have_text("CD3D, raw")
-    expect(page.locator("#map-0-picture")).to_have_css("opacity", "0.4")
+    expect(page.locator("#map-0-body")).to_have_css("opacity", "0.4")
     page.click("#job-button")
     expect(page.locator("#job")).to_contain_text("cancelled")
-    server.space.set()
+    server.quick.set()
     page.get_by_role("button", name="Resume").click()
     assert "kBET rejects" in board.settle().text("#sentence")
-    expect(page.locator("#map-0-picture")).to_have_css("opacity", "1")
+    expect(page.locator("#map-0-body")).to_have_css("opacity", "1")
 
 
 def test_a_failed_job_is_shown_and_can_be_tried_again(visit, serve, simulated, monkeypatch):
     board = visit(serve(simulated).address).open("map=pcs")
     monkeypatch.setattr("cellhood.analysis.batch.tally.mixing_curve", None)
-    board.page.click("#tab-batch")
+    board.page.click("#view-batch")
     expect(board.page.locator("#job")).to_contain_text("failed")
     assert board.text("#sentence") == ""
     monkeypatch.undo()
@@ -104,7 +107,7 @@ def test_the_latest_request_wins_over_a_slow_answer(visit, serve, simulated):
     held = []
     board.page.route("**/_dash-update-component*", lambda route: held.append(route), times=1)
     for gene in ("GNLY", "CD14", "PPBP"):
-        board.page.locator("#suggested").get_by_text(gene).click()
+        board.page.locator("#strip").get_by_text(gene, exact=True).click()
     held[0].continue_()
     assert board.settle().text("#map-0-title") == "PPBP, raw"
     assert board.state()["gene"] == "PPBP"
@@ -113,7 +116,7 @@ def test_the_latest_request_wins_over_a_slow_answer(visit, serve, simulated):
 def test_a_lost_server_is_reported_and_the_page_carries_on(visit, serve, simulated):
     board = visit(serve(simulated).address, tolerate=("Failed to", "server did not respond")).open("map=pcs")
     board.page.context.set_offline(True)
-    board.page.locator("#suggested").get_by_text("GNLY").click()
+    board.page.locator("#strip").get_by_text("GNLY").click()
     expect(board.page.locator("#offline")).to_be_visible(timeout=30_000)
     board.page.context.set_offline(False)
     assert board.settle().text("#map-0-title") == "GNLY, raw"
@@ -122,7 +125,7 @@ def test_a_lost_server_is_reported_and_the_page_carries_on(visit, serve, simulat
 
 def test_a_damaged_address_says_what_it_ignored(visit, serve, simulated):
     board = visit(serve(simulated).address).open("map=pcs&k=-4&gene=GNLY&colour=nothing")
-    assert "Ignored k" in board.text("#notices")
+    assert "Ignored the value of k" in board.text("#notices")
     assert "“nothing”" in board.text("#notices")
     assert board.state() == {"view": "smooth", "gene": "GNLY", "map": "pcs", "v": "1"}
 
@@ -139,10 +142,15 @@ def test_markup_in_names_stays_text(visit, serve, simulated):
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_nothing_is_clipped_on_a_small_screen(visit, ifnb_address, scheme):
-    board = visit(ifnb_address, size=(1024, 768), color_scheme=scheme).open("colour=cell_type")
-    corner = "document.querySelector('#map-0 canvas').getContext('2d').getImageData(0, 0, 1, 1).data[0]"
-    assert (board.page.evaluate(corner) > 128) == (scheme == "light")
-    for view in ("smooth", "residuals", "batch", "hierarchy"):
-        board.view(view).page.wait_for_timeout(400)  # plots take their new size a moment later
-        assert board.page.evaluate(CLIPPED) == [], view
+def test_the_map_follows_the_theme(visit, serve, simulated, scheme):
+    board = visit(serve(simulated).address, color_scheme=scheme).open("map=pcs")
+    raw = ch.smooth(simulated, "CD3D", method="raw")
+    board.drawn(0, 600).assert_shows(raw, 0, raw.max(), ramp=getattr(palettes.SEQUENTIAL, scheme))
+
+
+@pytest.mark.parametrize("view", TABS)
+def test_nothing_is_clipped_on_a_small_screen(visit, ifnb_address, view):
+    board = visit(ifnb_address, size=(1024, 768)).open(f"view={view}&colour=cell_type")
+    for tab in TABS[view]:
+        board.tab(ALL_TABS[tab].label).page.wait_for_timeout(400)  # plots take their new size a moment later
+        assert board.page.evaluate(CLIPPED) == [], tab

@@ -9,7 +9,7 @@ from cellhood.components import palettes
 def test_first_screen_shows_a_gene_raw_beside_smoothed_on_one_scale(real, ifnb):
     real.open()
     raw = ch.smooth(ifnb, "CD3D", method="raw")
-    assert real.text("#map-0-axes") == "UMAP"
+    assert real.text("#map-0-caption") == "UMAP"
     assert real.text("#map-0-legend") == real.text("#map-1-legend")
     real.drawn(0, 2800).assert_shows(raw, 0, raw.max())
     real.drawn(1, 2800).assert_shows(ch.smooth(ifnb, "CD3D"), 0, raw.max())

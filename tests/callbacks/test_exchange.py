@@ -1,10 +1,14 @@
 import base64
+import json
+import re
 
 import numpy as np
 import pytest
 from waiting import Gate
 
 import cellhood as ch
+from cellhood.analysis.explorer import space
+from cellhood.analysis.explorer.state import TABS
 from cellhood.analysis.neighbours import table
 from cellhood.callbacks import picture
 from cellhood.callbacks.hover import Hover, tooltip
@@ -45,6 +49,7 @@ def test_changed_counts_are_never_answered_from_the_cache(page_of, simulated):
 
 def test_a_large_data_set_widens_its_approximate_search_on_demand(page_of, simulated, monkeypatch):
     monkeypatch.setattr(table, "EXACT_LIMIT", 100)
+    monkeypatch.setattr(space, "FEW_CELLS", 100)
     page = page_of(simulated).show("map=pcs")
     assert "approximate" in page.text("notes").lower()
     assert not page.ask("map=pcs&k=60")["waiting"]
@@ -91,9 +96,9 @@ def test_a_k_between_the_slider_steps_is_computed_exactly(page_of, simulated):
 
 def test_a_bug_in_a_view_is_a_sentence_not_a_stale_picture(page_of, simulated, monkeypatch):
     page = page_of(simulated).show("map=pcs")
-    monkeypatch.setitem(picture.VIEWS, "batch", None)
+    monkeypatch.setitem(picture.SCENES, "test", None)
     assert "unexpected" in page.show("map=pcs&view=batch").text("problem")
-    assert page.parts["map-0"]["hidden"]
+    assert page.parts["@stage"]["areas"] == []
 
 
 def test_the_tooltip_names_the_cell_of_the_subset(page_of, simulated):
@@ -113,12 +118,53 @@ def test_the_tooltip_names_the_cell_of_the_subset(page_of, simulated):
         "formats/h5ad/cellxgene_nan.h5ad",
     ],
 )
-def test_other_real_files_give_a_result_or_a_reason_in_every_view(page_of, shared, file):
-    page = page_of(ch.read(shared / file))
-    for view in VIEWS:
-        page.show(f"view={view}")
-        assert bool(page.text("sentence")) != bool(page.text("problem"))
-        assert "unexpected" not in page.text("problem")
-        assert page.parts["job"]["hidden"]
-        assert page.parts["map-job"]["hidden"]
-    assert "group" in page.text("sentence")
+def test_other_real_files_give_a_result_or_a_reason_in_every_tab(page_of, shared, file):
+    adata = ch.read(shared / file)
+    assert "groups" in worked_through(page_of(adata[:400, :3000].copy()), "map=pcs")
+
+
+def worked_through(page, address):
+    """The tabs that give a result. Every other one must give a reason."""
+    working = []
+    for view, tab in ((view, tab) for view, tabs in TABS.items() for tab in tabs):
+        page.show(f"{address}&view={view}&tab={tab}")
+        assert bool(page.text("sentence")) != bool(page.text("problem")), tab
+        assert "unexpected" not in page.text("problem"), tab
+        assert (page.parts["job"]["hidden"], page.parts["side-job"]["hidden"]) == (True, True), tab
+        assert not re.search(r"\b(nan|inf)\b", json.dumps([page.parts[name] for name in page.sent if name[0] != "@"]))
+        working += [tab] * bool(page.text("sentence"))
+    return working
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        "cell=3&select=cell_type%3DB&beside=truth&beside=tricube&colour=memory&thin=0.01&model=plugin&plots=plain",
+        "gene=CD3D&gene=GNLY&holdout=half&space=harmony&n_pcs=5&paint=memory&compare=%3Dleiden&select=1.0&root=1.0",
+        "gene=empty&suggest=gain&model=plugin&dispersion=0&paint=%3Dgene&subsample=300&sampling=stratified&cell=599",
+    ],
+)
+def test_every_tab_works_on_simulated_cells_with_unusual_settings(page_of, simulated, address):
+    simulated.var_names = [*simulated.var_names[:-1], "empty"]
+    simulated.X.data[simulated.X.indices == 499] = 0
+    failing = set(picture.SCENES) - set(worked_through(page_of(simulated), f"map=pcs&{address}"))
+    assert failing == ({"pair"} if "empty" in address else set())
+
+
+def test_a_few_cells_give_a_result_or_a_reason_in_every_tab(page_of, simulated):
+    assert {"maps", "gene", "tuning", "groups"} <= set(
+        worked_through(page_of(simulated[:22].copy()), "space=pcs&k=200")
+    )
+
+
+def test_a_stored_hierarchy_is_shown_under_its_own_level_numbers_without_a_fit(page_of, simulated):
+    simulated.obs["nsbm_level_1"], simulated.obs["nsbm_level_2"] = simulated.obs["cell_type"], simulated.obs["lineage"]
+    page = page_of(simulated).show("map=pcs")
+    assert not page.ask("map=pcs&view=hierarchy")["waiting"]
+    assert "8 groups at level 1, nested in 3 at level 2" in page.text("sentence")
+    assert "not comparable" in json.dumps(page.show("map=pcs&view=hierarchy&tab=fits").parts["sheet-0-body"])
+
+
+def test_a_group_smaller_than_k_is_one_sentence(page_of, simulated):
+    page = page_of(simulated).show("map=pcs&tab=conditions&condition=cell_type&reference=B&treated=Platelet")
+    assert "Platelet has only" in page.text("problem")

@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 from cellhood.components import palettes
 
 PATIENCE_MS = 420_000  # a new machine first compiles UMAP
-_SETTLED = "() => document.body.dataset.arrangement && !document.body.matches('.asking, .waiting')"
+_SETTLED = "() => document.querySelector('#stage[data-areas]') && !document.body.matches('.asking, .waiting')"
 _PIXELS = """([name, count]) => {
     const canvas = document.querySelector(`#${name} canvas`);
     const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
@@ -55,17 +55,50 @@ class Dashboard:
         self.page.goto(f"{self.address}?{query}")
         return self.settle() if wait else self
 
-    def settle(self, with_map=True):
+    def settle(self, with_side_jobs=True):
         self.page.wait_for_timeout(30)  # Dash hands an edit over on a later tick
         self.page.wait_for_function(_SETTLED, timeout=PATIENCE_MS)
-        if with_map:
-            self.page.locator("#map-job").wait_for(state="hidden", timeout=PATIENCE_MS)
+        if with_side_jobs:
+            self.page.locator("#side-job").wait_for(state="hidden", timeout=PATIENCE_MS)
         self.page.evaluate("() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
         return self
 
     def view(self, name, **options):
-        self.page.click(f"#tab-{name}")
+        self.page.click(f"#view-{name}")
         return self.settle(**options)
+
+    def tab(self, label, **options):
+        self.page.locator("#tabs").get_by_text(label, exact=True).click()
+        return self.settle(**options)
+
+    def click(self, label, within="#page"):
+        self.page.locator(within).get_by_role("button", name=label, exact=True).click()
+        return self.settle()
+
+    def more(self):
+        self.page.click("#controls summary")
+        return self
+
+    def rows(self, slot=0):
+        cells = "(rows) => rows.map((row) => [...row.cells].map((cell) => cell.innerText))"
+        return self.page.locator(f"#sheet-{slot} tbody tr").evaluate_all(cells)
+
+    def click_cell(self, slot, n_cells):
+        """Clicks a cell that stands alone, and says which."""
+        drawn = self.drawn(slot, n_cells)
+        cell = int(np.flatnonzero(drawn.alone)[0])
+        self.point_at(slot, drawn.places[cell])
+        self.page.mouse.down()
+        self.page.mouse.up()
+        self.settle()
+        return cell
+
+    def click_mark(self, selector, number=0):
+        """plotly takes the pointer on a layer above its marks."""
+        box = self.page.locator(selector).nth(number).bounding_box()
+        self.page.wait_for_timeout(400)  # or it takes two clicks for a double click
+        self.page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, delay=60)
+        return self.settle()
 
     def search(self, text):
         self.page.keyboard.press("/")
@@ -80,7 +113,7 @@ class Dashboard:
         return self.settle() if wait else self
 
     def type_into(self, field, value):
-        box = self.page.locator(f"#control-{field} input[type=number]")
+        box = self.page.locator(f"#control-{field} input[type=number], input#control-{field}")
         box.fill(str(value))
         box.press("Enter")
         box.blur()
@@ -110,8 +143,10 @@ class Dashboard:
         self.page.mouse.move(box["x"] + place[0] - 1, box["y"] + place[1])
         self.page.mouse.move(box["x"] + place[0], box["y"] + place[1])
 
+    def trace(self, slot, name):
+        return next(trace for trace in self.traces(slot) if trace.get("name") == name)
+
     def traces(self, slot):
         """The data of a plot as plotly has drawn it."""
-        self.page.locator(f"#plot-{slot} .trace").first.wait_for(state="attached")
-        self.page.wait_for_timeout(100)
+        self.page.locator(f"#plot-{slot} .cartesianlayer .subplot").first.wait_for(state="attached")
         return self.page.evaluate(f"document.querySelector('#plot-{slot} .js-plotly-plot').data")

@@ -36,7 +36,7 @@ def test_empty_cells_are_left_out_of_everything_and_counted(simulated):
     simulated.X.data[: simulated.X.indptr[3]] = 0
     dataset = Dataset(simulated, "")
     assert dataset.notes == ["Left out 3 of 600 cells because they have no counts."]
-    np.testing.assert_array_equal(dataset.gene_counts(0), simulated.X[3:, 0].toarray().ravel())
+    np.testing.assert_array_equal(dataset.counts.toarray(), simulated.X[3:].toarray())
     np.testing.assert_array_equal(dataset.embeddings["X_pca"], simulated.obsm["X_pca"][3:])
     assert dataset.cell_names[0] == simulated.obs_names[3]
 
@@ -45,4 +45,4 @@ def test_genes_are_suggested_without_any_familiar_marker(simulated):
     simulated.var_names = [f"gene {number}" for number in range(500)]
     dataset = Dataset(simulated, "")
     assert len(dataset.suggested_genes) == 7
-    assert all(0.1 <= (dataset.gene_counts(gene) > 0).mean() <= 0.6 for gene in dataset.suggested_genes)
+    assert all(0.1 <= dataset.detected[gene] / 600 <= 0.6 for gene in dataset.suggested_genes)

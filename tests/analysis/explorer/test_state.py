@@ -8,18 +8,18 @@ names = st.text(min_size=1, max_size=20)
 
 @given(gene=names, cells=st.lists(names, max_size=3), k=st.integers(2, 100), alpha=st.floats(0.001, 0.2))
 def test_an_address_restores_its_state(gene, cells, k, alpha):
-    state = ViewState(view="batch", gene=gene, cells=cells, k=k, alpha=alpha, levels=(0, 2), dispersion=0)
+    state = ViewState(view="batch", gene=[gene], cells=cells, k=k, alpha=alpha, levels=(0, 2), dispersion=0)
     assert ViewState.from_address(state.address()) == (state, [])
 
 
 def test_the_documented_address():
-    assert ViewState.from_address("?view=smooth&gene=CD3D&k=30") == (ViewState(gene="CD3D"), [])
+    assert ViewState.from_address("?view=smooth&gene=CD3D&k=30") == (ViewState(gene=["CD3D"]), [])
 
 
 def test_bad_fields_are_ignored_by_name_and_the_rest_is_kept():
     state, notices = ViewState.from_address("view=nowhere&k=100000&alpha=nan&levels=1&gene=A")
-    assert state == ViewState(gene="A")
-    assert sorted(notice.split()[1] for notice in notices) == ["alpha", "k", "levels", "view"]
+    assert state == ViewState(gene=["A"])
+    assert sorted(notice.split()[4].rstrip(":") for notice in notices) == ["alpha", "k", "levels", "view"]
 
 
 def test_a_newer_format_is_not_guessed_at():
