@@ -1,6 +1,6 @@
 """What a user waits for in the page, from launch or key press to the painted frame in Chromium.
 
-uv run python benchmarks/page.py REAL_FILE.h5ad
+uv run python benchmarks/page.py [REAL_FILE.h5ad]     # without a file, launches are not timed
 """
 
 import os
@@ -25,6 +25,7 @@ GENES = ("GNLY", "CD79A", "CD14", "PPBP", "ISG15", "ACTB", "LYZ", "NKG7", "CCR7"
 STOPWATCH = """(awaited) => {
     window.lap = new Promise((done) => addEventListener("keydown", ({ timeStamp }) => {
         const stop = () => requestAnimationFrame(() => setTimeout(() => done((performance.now() - timeStamp) / 1000)));
+        setTimeout(done, 3000, null); // some steps of a slider change nothing
         const element = document.querySelector(awaited);
         if (element.once) element.once("plotly_afterplot", stop);
         else new MutationObserver((_, self) => { self.disconnect(); stop(); }).observe(element, { attributes: true });
@@ -46,7 +47,7 @@ def launch_to_picture(browser: Browser, *arguments: Path, cache: Path, first_lau
     return elapsed
 
 
-def press(board: Dashboard, key: str, awaited: str) -> float:
+def press(board: Dashboard, key: str, awaited: str) -> float | None:
     board.page.wait_for_timeout(300)
     board.page.evaluate(STOPWATCH, awaited)
     board.page.keyboard.press(key)
@@ -58,12 +59,13 @@ def gene_switches(board: Dashboard, awaited: str) -> list[float]:
     for gene in GENES:
         board.page.keyboard.type(f"/{gene}")
         times.append(press(board, "Enter", awaited))
-    return times
+    return [lap for lap in times if lap]
 
 
 def slider_steps(board: Dashboard, field: str, awaited: str, keys: tuple[str, ...] = ("ArrowRight",)) -> list[float]:
     board.page.locator(f"#control-{field} [role=slider]").first.focus()
-    return [press(board, keys[step % len(keys)], awaited) for step in range(12)]
+    times = [press(board, keys[step % len(keys)], awaited) for step in range(12)]
+    return [lap for lap in times if lap]
 
 
 def plot(slot: int) -> str:
@@ -76,19 +78,24 @@ def interaction(browser: Browser, folder: Path) -> None:
         board = Dashboard(browser.new_page(viewport=WINDOW), address).open("view=hierarchy").view("smooth")
         row("Gene switch, 14,000 simulated cells", gene_switches(board, CANVAS), "100 ms")
         row("Smoothing k slider", slider_steps(board, "k", CANVAS))
-        row("Gene switch in Residuals, to the QQ plot", gene_switches(board.view("residuals"), plot(1)))
-        row("kBET k slider, to the boxplots", slider_steps(board.open("view=batch&batch_k=20"), "batch_k", plot(0)))
-        row("kBET α slider, to the boxplots", slider_steps(board, "alpha", plot(0)))
+        row("Gene switch in Residuals, to all three plots", gene_switches(board.view("residuals"), plot(2)))
+        row(
+            "kBET k slider, to both plots",
+            slider_steps(board.open("view=batch&batch_k=20"), "batch_k", plot(1)),
+            "100 ms",
+        )
+        row("kBET α slider, to both plots", slider_steps(board, "alpha", plot(1), ("PageUp",)), "100 ms")
         board.open("view=hierarchy&levels=1&levels=100")
-        row("Level change in Hierarchy", slider_steps(board, "levels", plot(0), ("ArrowLeft", "ArrowRight")))
+        row("Level change in Hierarchy", slider_steps(board, "levels", plot(0), ("ArrowLeft", "ArrowRight")), "100 ms")
 
 
-def main(real_file: Path) -> None:
+def main(real_file: Path | None) -> None:
     with tempfile.TemporaryDirectory() as name, sync_playwright() as playwright:
         folder = Path(name)
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
         heading()
-        for title, files, target in (("bundled data", (), "5 s"), (real_file.name, (real_file,), "10 s")):
+        launches = [("bundled data", (), "5 s"), (real_file.name, (real_file,), "10 s")] if real_file else []
+        for title, files, target in launches:
             caches = [folder / f"{len(files)} {run}" for run in range(3)]
             for kind, first in (("first launch after installing", True), ("restart", False)):
                 times = [launch_to_picture(browser, *files, cache=cache, first_launch=first) for cache in caches]
@@ -97,4 +104,4 @@ def main(real_file: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]) if sys.argv[1:] else None)

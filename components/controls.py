@@ -70,7 +70,7 @@ def _panels(dataset: Dataset) -> dict[str, str]:
     return {**dict(METHOD_NAMES.items()), **({"truth": "Simulated truth"} if dataset.has_truth else {})}
 
 
-_OF_FIT = ("levels", "level", "root", "select")
+_OF_FIT = ("levels", "level", "rounds", "root", "select")
 _OF_SPACE = (*_OF_FIT, "batch_k")
 _MEASURES = {"pvalue": "p-value", "probability": "Probability", "residual": "Pearson residual"}
 _PLOTS = {"calibrated": "Calibrated p-values", "plain": "Plain probabilities"}

@@ -62,7 +62,15 @@ def stability(space: Space, of: Hierarchy) -> Floats:
 
 
 def posterior(space: Space, of: Hierarchy) -> Posterior:
-    return _of_fit(space, of, "Sampling hierarchies", "hierarchy.sampling:sample_posterior", Posterior, workers.SLOW)
+    return _of_fit(
+        space,
+        of,
+        "Sampling hierarchies",
+        "hierarchy.sampling:sample_posterior",
+        Posterior,
+        workers.SLOW,
+        n_rounds=space.state.rounds,
+    )
 
 
 def markers(space: Space, weights: Floats) -> pd.DataFrame:
@@ -107,8 +115,10 @@ def _fit_job(space: Space, fit: str) -> Job[Fitted]:
     return _graph_job(space, "Fitting the hierarchy", "explorer.fitting:fit", Fitted, workers.SLOW, None, options)
 
 
-def _of_fit(space: Space, of: Hierarchy, title: str, function: str, result_type: type[Result], lane: str) -> Result:
-    options = {"degree_corrected": of.degree_corrected}
+def _of_fit(
+    space: Space, of: Hierarchy, title: str, function: str, result_type: type[Result], lane: str, **options: Any
+) -> Result:
+    options["degree_corrected"] = of.degree_corrected
     return space.result(_graph_job(space, title, function, result_type, lane, of.tree.labels, options))
 
 

@@ -17,6 +17,7 @@ MAX_PCS = 50
 MAX_GENES = 500
 MAX_PINS = 9
 MAX_REPEATS = 1000
+MAX_ROUNDS = 100_000
 MIN_ALPHA, MAX_ALPHA = 0.001, 0.2
 N_SEEDS = 3
 STORED = "stored:"  # the start of a map, a space or a fit that comes with the file
@@ -85,6 +86,7 @@ class ViewState(BaseModel):
     fit: Text = ""
     levels: tuple[Level, Level] | None = None
     level: Level | None = None
+    rounds: int | None = Field(default=None, ge=20, le=MAX_ROUNDS)
     root: Text = ""
     paint: Text = ""
     compare: Text = ""

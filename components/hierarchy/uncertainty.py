@@ -2,22 +2,25 @@
 
 import numpy as np
 from dash import html
+from dash.development.base_component import Component
 
 from cellhood.analysis.arrays import Floats
 from cellhood.analysis.explorer.hierarchy import Hierarchy
+from cellhood.analysis.explorer.state import MAX_ROUNDS
 from cellhood.analysis.hierarchy.posterior import Posterior
 from cellhood.components import palettes
-from cellhood.components.actions import option
+from cellhood.components.actions import link, option
 from cellhood.components.control_values import stepper
 from cellhood.components.figure import LEGEND_ON_TOP, Figure, axis, figure, reference_line
 from cellhood.components.hierarchy.groups import origin_notes, stability_layer
 from cellhood.components.scene import Plot, Scene, Sheet, grid
 from cellhood.components.tables import table
+from cellhood.components.wording import number
 
 
 def scene(whole: Hierarchy, level: int, stability: Floats, posterior: Posterior | None) -> Scene:
     """The plots join the map and the table once the sampler has ended."""
-    tree, number = whole.tree, whole.tree.numbers[level]
+    tree, name = whole.tree, whole.tree.numbers[level]
     rows = [
         [
             option(f"Level {tree.numbers[each]}", each == level, "kind", level=each),
@@ -27,7 +30,7 @@ def scene(whole: Hierarchy, level: int, stability: Floats, posterior: Posterior 
         for each in range(len(tree.labels))
     ]
     sheet = Sheet("Description length by level", [table(["", "Groups", "Nats"], rows)])
-    fitted = f"This fit has {len(tree.sizes[level]):,} groups at level {number}"
+    fitted = f"This fit has {len(tree.sizes[level]):,} groups at level {name}"
     plots, sentence = [], f"{fitted}; sampling shows how many other fits would have."
     if posterior:
         marginals = posterior.group_marginals(level)
@@ -35,7 +38,7 @@ def scene(whole: Hierarchy, level: int, stability: Floats, posterior: Posterior 
         span = low if low == high else f"{low} to {high}"
         sentence = f"{fitted}; 95% of the sampled hierarchies have {span}. {posterior.verdict}"
         plots = [
-            Plot(f"Number of groups at level {number}", _marginals(marginals)),
+            Plot(f"Groups at level {name} (R-hat {number(posterior.r_hat(level))})", _marginals(marginals)),
             Plot("Trace of the chains", _trace(posterior)),
         ]
     return Scene(
@@ -45,8 +48,14 @@ def scene(whole: Hierarchy, level: int, stability: Floats, posterior: Posterior 
         [sheet],
         grid({"m0 p0": 3, "s0 p1": 2} if plots else {"m0 s0": 1}),
         origin_notes(whole),
-        controls=stepper("level", range(tree.top + 1), level, [html.B(str(number))]),
+        _longer(posterior) if posterior else [],
+        controls=stepper("level", range(tree.top + 1), level, [html.B(str(name))]),
     )
+
+
+def _longer(posterior: Posterior) -> list[Component]:
+    rounds = 4 * posterior.lengths.shape[1]
+    return [] if posterior.converged or rounds > MAX_ROUNDS else [link("Sample four times as long", rounds=rounds)]
 
 
 def _marginals(marginals: Floats) -> Figure:
@@ -68,10 +77,12 @@ def _marginals(marginals: Floats) -> Figure:
 
 
 def _trace(posterior: Posterior) -> Figure:
+    rounds = np.arange(0, posterior.lengths.shape[1], 1 + posterior.lengths.shape[1] // 2000)
     chains = [
         {
             "name": f"Chain {at + 1}",
-            "y": lengths.round(1),
+            "x": rounds,
+            "y": lengths[rounds].round(1),
             "mode": "lines",
             "line": {"color": palettes.hue(at), "width": 1.2},
             "hoverinfo": "skip",

@@ -85,6 +85,7 @@ def test_ribbons_take_a_column_or_a_gene_and_other_labels_join_as_a_column(real,
     assert real.type_into("resolution", 4).trace(0, "groups")["x"].count(2) > coarse > 3
 
 
+@pytest.mark.filterwarnings("ignore:Not converged")
 def test_uncertainty_other_fits_and_a_graph_layout(visit, serve, simulated):
     board = visit(serve(simulated.copy()).address).open("view=hierarchy&map=pcs&level=0").tab("Uncertainty")
     fit, plain = ch.fit_hierarchy(simulated), ch.fit_hierarchy(simulated.copy(), degree_corrected=False, seed=2)
@@ -93,6 +94,9 @@ def test_uncertainty_other_fits_and_a_graph_layout(visit, serve, simulated):
     marginals = posterior.group_marginals(0)
     np.testing.assert_allclose(board.traces(0)[0]["y"], marginals[marginals > 0])
     assert posterior.verdict in board.text("#sentence")
+
+    assert len(board.open("view=hierarchy&map=pcs&tab=uncertainty&rounds=40").traces(1)[0]["y"]) == 40
+    assert len(board.click("Sample four times as long").traces(1)[0]["y"]) == 160
 
     lengths = {row[0]: row[1] for row in board.tab("Compare fits").rows()}
     assert lengths["Degree-corrected, seed 0"] == f"{fit.description_length:,.0f}"

@@ -131,7 +131,7 @@ def test_a_damaged_address_says_what_it_ignored(visit, serve, simulated):
 
 
 def test_markup_in_names_stays_text(visit, serve, simulated):
-    markup = "<i>x</i><a href=y>"
+    markup = "<i>x<a href=y>"
     simulated.var_names = [markup, *simulated.var_names[1:]]
     simulated.obs["cell_type"] = simulated.obs["cell_type"].cat.rename_categories({"CD4 T": markup})
     board = visit(serve(simulated).address).open("map=pcs").search(markup)
