@@ -23,12 +23,18 @@ Object.assign((window.cellhood ??= {}), (() => {
     if (!outstanding) send();
   }
 
+  /** "asking" while a request is out, "waiting" while its job runs, "offline" without a server. */
+  function flag(name, isOn) {
+    document.body.classList.toggle(name, isOn);
+    document.getElementById("stage").classList.toggle("stale", document.body.matches(".asking, .waiting, .offline"));
+  }
+
   const common = () => ({ address: query.toString(), visitor, cancelled: [...cancelled] });
 
   function send() {
     const has_picture = stage.areas.length > 0;
     outstanding = { ...common(), ...unsent, serial: ++serial, is_poll: !unsent, has_picture, have: { ...have } };
-    if (unsent) document.body.classList.add("asking");
+    if (unsent) flag("asking", true);
     unsent = null;
     setProps("request", { data: outstanding });
     clearTimeout(timer);
@@ -41,7 +47,7 @@ Object.assign((window.cellhood ??= {}), (() => {
     const isUp = await fetch("healthz").then((response) => response.ok, () => false);
     if (outstanding !== request) return;
     const wasDown = document.body.classList.contains("offline");
-    document.body.classList.toggle("offline", !isUp);
+    flag("offline", !isUp);
     if (isUp && (wasDown || checks >= 5)) {
       unsent = { search: request.search, retry: request.retry, ...unsent };
       return send();
@@ -60,7 +66,7 @@ Object.assign((window.cellhood ??= {}), (() => {
     if (!isLatest) return send();
     query = new URLSearchParams(answer.address);
     remember(answer.address);
-    document.body.classList.remove("asking", "offline");
+    for (const name of ["asking", "offline"]) flag(name, false);
     if (answer.pollAfter) timer = setTimeout(send, answer.pollAfter);
   }
 
@@ -80,7 +86,7 @@ Object.assign((window.cellhood ??= {}), (() => {
     for (const button of document.querySelectorAll("nav button")) button.ariaPressed = button.id === `view-${view}`;
     if (drawing.controls) showControls(drawing.controls.shown);
     if (drawing.stage) arrange((stage = drawing.stage));
-    document.body.classList.toggle("waiting", waiting);
+    flag("waiting", waiting);
     if (shown !== address) cellhood.maps.hideTip();
     shown = waiting ? null : address;
     cellhood.maps.update(drawing);
@@ -92,11 +98,12 @@ Object.assign((window.cellhood ??= {}), (() => {
   }
 
   /** Done here and not through React, so that the panels have their new sizes before anything is drawn in them. */
-  function arrange({ grid, areas, clickable }) {
+  function arrange({ grid, areas, clickable, tallLegends }) {
     const element = document.getElementById("stage");
     element.style.gridTemplate = grid;
     element.dataset.areas = areas.join(" ");
     element.classList.toggle("clickable", clickable);
+    element.classList.toggle("tall-legends", tallLegends);
     for (const panel of element.querySelectorAll(".panel")) panel.classList.toggle("shown", areas.includes(panel.style.gridRowStart));
   }
 

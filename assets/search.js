@@ -3,8 +3,14 @@
   const box = () => document.getElementById("search");
   const chosen = () => document.querySelector("#matches .chosen");
 
-  function close() {
+  function choose(row) {
     chosen()?.classList.remove("chosen");
+    row?.classList.add("chosen");
+    box().closest(".search").classList.toggle("choosing", Boolean(row));
+  }
+
+  function close() {
+    choose(null);
     box().blur();
     dash_clientside.set_props("search", { value: "" });
   }
@@ -12,8 +18,7 @@
   function step(by) {
     const rows = [...document.querySelectorAll("#matches button")];
     const at = Math.max(0, rows.indexOf(chosen()));
-    chosen()?.classList.remove("chosen");
-    rows.at((at + by) % rows.length)?.classList.add("chosen");
+    choose(rows.at((at + by) % rows.length));
   }
 
   document.addEventListener("keydown", (event) => {
@@ -33,7 +38,7 @@
     } else if (event.key === "Escape") {
       close();
     } else {
-      chosen()?.classList.remove("chosen");
+      choose(null);
     }
   });
 

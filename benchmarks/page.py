@@ -85,8 +85,10 @@ def interaction(browser: Browser, folder: Path) -> None:
             "100 ms",
         )
         row("kBET α slider, to both plots", slider_steps(board, "alpha", plot(1), ("PageUp",)), "100 ms")
-        board.open("view=hierarchy&levels=1&levels=100")
-        row("Level change in Hierarchy", slider_steps(board, "levels", plot(0), ("ArrowLeft", "ArrowRight")), "100 ms")
+        keys = "ArrowLeft", "ArrowRight"
+        for finest in (3, 2, 1):
+            times = slider_steps(board.open(f"view=hierarchy&levels={finest}&levels=100"), "levels", plot(0), keys)
+            row(f"Level change in Hierarchy, down to level {finest - 1}", times[::2], "100 ms")
 
 
 def main(real_file: Path | None) -> None:

@@ -50,6 +50,7 @@ def answer(explorer: Explorer, request: Request) -> dict[str, Any]:
         _log.exception("Could not draw ?%s", space.asked.address())
         blank = scene_parts(Scene(), None, None, False) | status_parts("job", None) | status_parts("side-job", None)
         shown = Picture(blank | {"problem": {"hidden": False, "children": _UNEXPECTED}})
+    explorer.jobs.release_others(space.visitor)
     if not request.is_poll:
         shown.parts["notices"] = {"children": genes.notices(notices)}
     running = [status is not None and status.state == "running" for status in (shown.job, shown.side_job)]

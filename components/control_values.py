@@ -56,7 +56,9 @@ def count_stepper(name: str, steps: Sequence[int], used: int, chosen: int | None
 
 def dispersion_control(state: ViewState, used: float | None) -> Properties:
     presets = {"0.3": 0.3, "1": 1, "fit": None}
-    buttons = [option(label, state.dispersion == value, "kind", dispersion=value) for label, value in presets.items()]
+    buttons = [
+        option(label, state.dispersion == value, "chip preset", dispersion=value) for label, value in presets.items()
+    ]
     return stepper("dispersion", _DISPERSIONS, used or 0, [html.B("" if used is None else f"{used:.2g}"), *buttons])
 
 

@@ -52,7 +52,7 @@ def ringed(x: float, y: float) -> dict[str, Any]:
     return {"x": [x], "y": [y], "mode": "markers", "marker": marker, "hoverinfo": "skip", "showlegend": False}
 
 
-def density(x: Floats, y: Floats, n_bins: int = 56) -> dict[str, Any]:
+def density(x: Floats, y: Floats, n_bins: tuple[int, int] = (56, 44)) -> dict[str, Any]:
     """Any number of cells as coloured squares. A square that holds a single cell is still plain to see."""
     counts, x_edges, y_edges = np.histogram2d(x, y, n_bins)
     colours = palettes.MEASURE.light

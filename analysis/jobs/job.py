@@ -30,10 +30,11 @@ class Job(Generic[Result]):
 
 @dataclass(frozen=True)
 class Visitor:
-    """One open page."""
+    """One request of one open page."""
 
     id: str = ""
     cancelled: frozenset[str] = frozenset()  # keys of the jobs that it does not want run
+    asked: set[str] = field(default_factory=set)  # keys of the jobs that its present request waits for
 
 
 @dataclass(frozen=True)

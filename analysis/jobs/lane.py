@@ -68,6 +68,7 @@ class Lane:
                 raise NotReadyError(Status(key, job.title, "cancelled"))
             run = self._enqueue(job, unasked=False)
             run.last_asked[visitor.id] = time.monotonic()
+            visitor.asked.add(key)
             ahead = self._current or run
         # While the worker warms up, that is the stage; behind another job, its progress is not ours.
         own = ahead is run or ahead.job.result_type is type(None)
@@ -79,6 +80,11 @@ class Lane:
         with self._changed:
             if self._store.get(job.key, job.result_type) is None:
                 self._enqueue(job, unasked=True)
+
+    def release_others(self, visitor: Visitor) -> None:
+        with self._changed:
+            for key in self._runs.keys() - visitor.asked:
+                self._runs[key].last_asked.pop(visitor.id, None)
 
     def forget_failure(self, key: str) -> None:
         with self._changed:

@@ -28,6 +28,11 @@ class Jobs:
         """Have a lane's worker import and compile what it will need."""
         self.prefetch(Job("Starting a worker", lane, function, type(None), "", tuple))
 
+    def release_others(self, visitor: Visitor) -> None:
+        """The visitor no longer waits for what its earlier requests started, such as each step of a drag."""
+        for lane in self._lanes.values():
+            lane.release_others(visitor)
+
     def forget_failure(self, key: str) -> None:
         """Let a failed job run again when it is next asked for."""
         for lane in self._lanes.values():

@@ -61,6 +61,7 @@ def as_points(data: Any) -> Floats:
         raise InputError("The coordinates are not all numbers; pass only the numeric columns.") from error
     if points.ndim != 2 or 0 in points.shape:
         raise InputError(f"The coordinates have shape {points.shape}; pass one row a cell and one column a dimension.")
-    if broken := int((~np.isfinite(points).all(axis=1)).sum()):
+    if not np.isfinite(points).all():
+        broken = int((~np.isfinite(points).all(axis=1)).sum())
         raise InputError(f"{broken:,} cells have missing or infinite coordinates; drop them or use another space.")
     return points

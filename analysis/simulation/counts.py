@@ -82,7 +82,8 @@ def _loadings(genes: pd.Index, n_batches: int, batch_effect: float, random: np.r
     def scattered(share: float, size: float) -> Floats:
         return np.where(unnamed & (random.random(len(genes)) < share), random.normal(size / 4, size, len(genes)), 0)
 
-    baseline = random.lognormal(0, 1.5, len(genes))
+    # A longer list of genes adds rare ones, so that a cell detects about 800, as in droplet data of this depth.
+    baseline = random.lognormal(0, 1.5 + 0.65 * max(np.log(len(genes) / 3000), 0), len(genes))
     baseline *= 0.7 * SCALE / baseline.sum()
     baseline[~unnamed] = [blood.HOUSEKEEPING.get(gene, blood.MARKER_OFF_RATE) for gene in _NAMED_GENES]
     columns = {"baseline": np.log(baseline)}

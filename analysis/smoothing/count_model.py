@@ -38,15 +38,17 @@ class CountModel:
         noise = random.gamma(1 / self.dispersion, self.dispersion) if self.dispersion.any() else 1
         return random.poisson(self.mean * noise).astype(np.float64)
 
-    def tails(self, counts: Floats) -> tuple[Floats, Floats]:
-        """P(X < x) and P(X > x), each computed directly so that small ones keep their digits."""
+    def tails(self, counts: Floats, pmf: Floats) -> tuple[Floats, Floats]:
+        """P(X < x) and P(X > x). The one that can be tiny is computed directly, so that it keeps its digits."""
         below, above = np.zeros(len(counts)), -np.expm1(self.log_pmf(np.zeros(len(counts))))
-        seen = np.flatnonzero(counts > 0)
-        x, mean, dispersion = counts[seen], self.mean[seen], self.dispersion[seen]
-        if dispersion.any():
-            odds = dispersion * mean
-            below[seen] = special.betainc(1 / dispersion, x, 1 / (1 + odds))
-            above[seen] = special.betainc(x + 1, 1 / dispersion, odds / (1 + odds))
+        is_high = counts > self.mean
+        high, low = np.flatnonzero(is_high), np.flatnonzero(~is_high & (counts > 0))
+        if self.dispersion.any():
+            odds = self.dispersion * self.mean
+            below[low] = special.betainc(1 / self.dispersion[low], counts[low], 1 / (1 + odds[low]))
+            above[high] = special.betainc(counts[high] + 1, 1 / self.dispersion[high], odds[high] / (1 + odds[high]))
         else:
-            below[seen], above[seen] = special.pdtr(x - 1, mean), special.pdtrc(x, mean)
+            below[low] = special.pdtr(counts[low] - 1, self.mean[low])
+            above[high] = special.pdtrc(counts[high], self.mean[high])
+        below[high], above[low] = 1 - above[high] - pmf[high], 1 - below[low] - pmf[low]
         return below, above

@@ -23,6 +23,7 @@ from cellhood.analysis.preprocessing.entry import coordinates
 from cellhood.analysis.preprocessing.pca import principal_components
 from cellhood.analysis.smoothing.smoothers import Method, Smoother
 from cellhood.analysis.smoothing.thinning import Holdout, half_space, held_counts
+from cellhood.analysis.threads import THREADS, for_each_block
 
 Genes = str | Sequence[str]
 
@@ -91,9 +92,14 @@ def counts_and_totals(matrix: Any, genes: tuple[int, ...]) -> tuple[Floats, Floa
     is_ready = sparse.issparse(matrix) and matrix.format == "csr" and matrix.has_canonical_format
     matrix = matrix if is_ready and matrix.dtype != np.float16 else as_counts(matrix)
     counts, totals = np.zeros((2, matrix.shape[0]))
-    if _read_rows(matrix.indptr, matrix.indices, matrix.data, np.array(genes), counts, totals) or not (
-        np.isfinite(totals).all() and totals.any()
-    ):
+    faults = []
+
+    def read(cells: slice) -> None:
+        bounds = matrix.indptr[cells.start : cells.stop + 1]
+        faults.append(_read_rows(bounds, matrix.indices, matrix.data, np.array(genes), counts[cells], totals[cells]))
+
+    for_each_block(read, len(totals), max(len(totals) // THREADS + 1, 2000))
+    if any(faults) or not (np.isfinite(totals).all() and totals.any()):
         raise InputError(NO_COUNTS)
     return counts, totals
 

@@ -77,7 +77,7 @@ class LeaveOneOut:
         predicted = self.predict(pooled, model, used)
         log_pmf = predicted.log_pmf(counts)
         pmf = np.exp(log_pmf)
-        below, above = predicted.tails(counts)
+        below, above = predicted.tails(counts, pmf)
         gap = counts - predicted.mean
         with np.errstate(divide="ignore"):  # a count where the plug-in mean is 0 is infinitely far off
             residual = np.divide(gap, np.sqrt(predicted.variance), out=np.zeros(len(gap)), where=gap != 0)
@@ -108,15 +108,17 @@ class LeaveOneOut:
         return float(self.predict(pooled, "predictive", dispersion).log_pmf(counts).sum())
 
     def _dispersion(self, counts: Floats, pooled: Floats) -> tuple[float, DispersionSource]:
-        """The grid value with the highest predictive likelihood, found by halving the steps."""
+        """The grid value with the highest predictive likelihood, by climbing from the moment estimate."""
         if counts.sum() < LEAST_COUNTS_TO_FIT:
             return DEFAULT_DISPERSION, "default"
         likelihood = cache(lambda position: self._likelihood(counts, pooled, DISPERSION_GRID[position]))
-        best = len(DISPERSION_GRID) // 2
-        for step in (26, 13, 7, 4, 2, 1):
-            # The likelihood has one peak, so if one side is higher the other need not be tried.
-            for side in (min(best + step, len(DISPERSION_GRID) - 1), max(best - step, 0)):
-                if likelihood(side) > likelihood(best):
-                    best = side
-                    break
+        poisson, last = self.predict(pooled, "predictive", 0), len(DISPERSION_GRID) - 1
+        excess = ((counts - poisson.mean) ** 2 - poisson.variance).sum() / (
+            poisson.variance - poisson.mean + poisson.mean**2
+        ).sum()
+        best = min(int(np.searchsorted(DISPERSION_GRID, excess)), last)
+        for step in (6, 2, 1):
+            for direction in (step, -step):
+                while likelihood(further := min(max(best + direction, 0), last)) > likelihood(best):
+                    best = further
         return float(DISPERSION_GRID[best]), "fitted"

@@ -18,8 +18,8 @@ from cellhood.components.wording import counted, percent, shortened
 _BAR_WIDTH = 0.2
 _GAP, _MOST_GAPS = 0.015, 0.22  # as shares of the height: between two groups, and in all
 _LABEL_HEIGHT = 0.027
-_ALONG = np.linspace(0, 1, 9)
-_EASED = _ALONG**2 * (3 - 2 * _ALONG)
+_TARGET_SPACING = 0.012
+_MANY_RIBBONS = 150  # beyond this they are too thin for a smooth curve to show
 
 
 @dataclass(frozen=True)
@@ -58,12 +58,14 @@ def alluvial(
         columns.append(_compared_column(compared, columns[-1]))
     bright = np.ones(tree.labels.shape[1], bool) if selected is None else selected
     outlines: dict[str, list[Floats]] = {}
+    tints: dict[str, list[Floats]] = {}
     for place, column in enumerate(columns):
-        _add_bars(outlines, column, place, paint.palette, bright, is_plain=bool(compared) and column is columns[-1])
+        is_plain = compared is not None and column is columns[-1]
+        _add_bars(outlines, tints, column, place, None if is_plain else paint, bright)
     for place, (left, right) in enumerate(pairwise(columns)):
         _add_ribbons(outlines, left, right, place, paint.palette, bright)
     # One trace a colour: plotly is slow with hundreds of traces, bars or shapes.
-    shapes = [_filled(colour, parts) for colour, parts in outlines.items()]
+    shapes = [_filled(colour, parts) for colour, parts in [*outlines.items(), *tints.items()]]
 
     titles = [f"{plain(shortened(column.title, 12))}<br>{len(column.sizes):,}" for column in columns]
     across = {"range": [-_BAR_WIDTH, len(columns) - 1 + _BAR_WIDTH / 2], "side": "top", "showgrid": False}
@@ -102,21 +104,20 @@ def _parts(*keys: Integers, bright: Mask) -> tuple[Integers, Integers, Mask]:
 
 def _add_bars(
     outlines: dict[str, list[Floats]],
+    tints: dict[str, list[Floats]],
     column: Column,
     place: int,
-    palette: tuple[str, ...],
+    paint: Paint | None,
     bright: Mask,
-    is_plain: bool,
 ) -> None:
-    colours = np.zeros_like(column.colours) if is_plain else column.colours
-    (groups, codes), sizes, lit = _parts(column.labels, colours, bright=bright)
+    """Without `paint` they are grey."""
+    (groups, codes), sizes, lit = _parts(column.labels, column.colours * (paint is not None), bright=bright)
     top = column.tops(groups, sizes)[:, None].repeat(2, axis=1)
-    x = place + np.array([-0.5, 0.5]) * _BAR_WIDTH
-    fills = [
-        (palettes.NEUTRAL if is_plain else palette[code]) + ("ff" if on else "33")
-        for code, on in zip(codes, lit, strict=True)
-    ]
-    _add_bands(outlines, fills, x, top, top + sizes[:, None] * column.per_cell)
+    edges = place + np.array([-0.5, 0.5]) * _BAR_WIDTH, top, top + sizes[:, None] * column.per_cell
+    parts, palette = list(zip(codes, lit, strict=True)), paint.palette if paint else (palettes.NEUTRAL,)
+    _add_bands(outlines, [palette[code] + ("ff" if on else "33") for code, on in parts], *edges)
+    if paint and paint.tints:
+        _add_bands(tints, [paint.tints[code] if on else "" for code, on in parts], *edges)
 
 
 def _add_ribbons(
@@ -125,10 +126,12 @@ def _add_ribbons(
     (sources, targets, codes), sizes, lit = _parts(left.labels, right.labels, right.colours, bright=bright)
     arriving = np.argsort(targets, kind="stable")
     start, end = left.tops(sources, sizes), right.tops(targets[arriving], sizes[arriving])[np.argsort(arriving)]
-    upper = start[:, None] + np.outer(end - start, _EASED)
-    lower = upper + np.outer(sizes, left.per_cell + (right.per_cell - left.per_cell) * _EASED)
+    along = np.linspace(0, 1, 9 if len(sizes) <= _MANY_RIBBONS else 4)
+    eased = along**2 * (3 - 2 * along)
+    upper = start[:, None] + np.outer(end - start, eased)
+    lower = upper + np.outer(sizes, left.per_cell + (right.per_cell - left.per_cell) * eased)
     fills = [palette[code] + ("73" if on else "14") for code, on in zip(codes, lit, strict=True)]
-    _add_bands(outlines, fills, place + _BAR_WIDTH / 2 + _ALONG * (1 - _BAR_WIDTH), upper, lower)
+    _add_bands(outlines, fills, place + _BAR_WIDTH / 2 + along * (1 - _BAR_WIDTH), upper, lower)
 
 
 def _add_bands(outlines: dict[str, list[Floats]], fills: list[str], x: Floats, upper: Floats, lower: Floats) -> None:
@@ -136,12 +139,21 @@ def _add_bands(outlines: dict[str, list[Floats]], fills: list[str], x: Floats, u
     y = np.column_stack([upper, lower[:, ::-1], np.full(len(fills), np.nan)])
     around = np.array([*x, *x[::-1], np.nan])
     for fill, outline in zip(fills, y, strict=True):
-        outlines.setdefault(fill, []).append(np.array([around, outline]))
+        if fill:
+            outlines.setdefault(fill, []).append(np.array([around, outline]))
 
 
 def _filled(colour: str, outlines: list[Floats]) -> dict[str, Any]:
     x, y = np.concatenate(outlines, axis=1).round(4)
-    return {"x": x, "y": y, "mode": "none", "fill": "toself", "fillcolor": colour, "hoverinfo": "skip"}
+    return {
+        "x": x,
+        "y": y,
+        "mode": "none",
+        "fill": "toself",
+        "line": {"simplify": False},
+        "fillcolor": colour,
+        "hoverinfo": "skip",
+    }
 
 
 def _commonest(column: Column, annotation: Groups | None) -> list[tuple[str, float]]:
@@ -160,23 +172,25 @@ def _spans(column: Column) -> tuple[Floats, Floats]:
 
 
 def _targets(columns: list[Column], annotation: Groups | None) -> dict[str, Any]:
-    """Unseen bars over the groups, which take the pointer."""
+    """Unseen points down each group, which take the pointer: a line costs plotly one element, and bars one each."""
     tops, heights = np.concatenate([_spans(column) for column in columns], axis=1)
+    n_points = 1 + (heights / _TARGET_SPACING).astype(int)
+    group = np.repeat(np.arange(len(tops)), n_points)
+    along = np.concatenate([np.linspace(0, 1, n) if n > 1 else [0.5] for n in n_points])
+    selectors = [selector for column in columns for selector in column.selectors]
     about = [
         f"<b>{plain(name)}</b><br>{counted(size, 'cell')}" + (f"<br>{percent(share)} {plain(label)}" if share else "")
         for column in columns
         for name, size, (label, share) in zip(column.names, column.sizes, _commonest(column, annotation), strict=True)
     ]
     return {
-        "type": "bar",
         "name": "groups",
-        "x": np.repeat(np.arange(len(columns)), [len(column.sizes) for column in columns]),
-        "base": tops,
-        "y": heights,
-        "width": _BAR_WIDTH,
-        "marker": {"color": "rgba(0,0,0,0)", "line": {"width": 0}},
-        "customdata": [["select", selector] for column in columns for selector in column.selectors],
-        "hovertext": about,
+        "x": np.repeat(np.arange(len(columns)), [len(column.sizes) for column in columns])[group],
+        "y": (tops[group] + along * heights[group]).round(5),
+        "mode": "lines",
+        "line": {"width": 0, "color": "rgba(0,0,0,0)"},
+        "customdata": [["select", selectors[at]] for at in group],
+        "hovertext": [about[at] for at in group],
         "hoverinfo": "text",
     }
 

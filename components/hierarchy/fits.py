@@ -16,7 +16,14 @@ def scene(fits: dict[str, Hierarchy | None], titles: dict[str, str], chosen: str
         button = option(titles[name], name == chosen, "kind", fit=name, levels="", level="", root="", select="")
         groups = " › ".join(str(len(sizes)) for sizes in fit.tree.sizes[fit.tree.top :: -1]) if fit else ""
         if best and name in lengths:
-            rows.append([button, f"{lengths[name]:,.0f}", signed(lengths[name] - lengths[best], 0), groups])
+            rows.append(
+                [
+                    button,
+                    f"{lengths[name]:,.0f}",
+                    "best" if name == best else signed(lengths[name] - lengths[best], 0),
+                    groups,
+                ]
+            )
         else:
             rows.append([button, "not comparable" if fit else "not yet", "", groups])
     so_far = "" if all(fits.values()) else " so far"

@@ -18,7 +18,10 @@ _MOST_HUES = 14
 # Each hue comes as itself and in these steps towards white or black, which neighbouring groups take in turn.
 _SHADES = ((0, "#ffffff"), (0.35, "#ffffff"), (0.28, "#000000"), (0.17, "#ffffff"), (0.14, "#000000"))
 _PALETTE = (*(palettes.mix(hue, end, share) for hue in palettes.HUES for share, end in _SHADES), palettes.NEUTRAL)
-_RAMP_STEPS = 24
+# The same as hues under tints, which takes plotly a fifth of the traces.
+_HUES = (*(hue for hue in palettes.HUES for _ in _SHADES), palettes.NEUTRAL)
+_TINTS = (*(f"{end}{round(255 * share):02x}" if share else "" for _ in palettes.HUES for share, end in _SHADES), "")
+_RAMP_STEPS = 16
 _RAMP = (*palettes.along(palettes.MEASURE.light, _RAMP_STEPS), palettes.MISSING.light[0])
 
 
@@ -27,6 +30,7 @@ class Paint:
     layer: Layer
     palette: tuple[str, ...]
     codes: Callable[[int], Integers]  # for a level, the place in `palette` of each of the tree's cells
+    tints: tuple[str, ...] = ()  # for each place, a translucent colour to lay over it
 
 
 def finest_with_at_most(tree: Tree, n_groups: int, start: int = 0) -> int:
@@ -58,7 +62,7 @@ def by_family(tree: Tree, within: Mask, finest: int, coarsest: int) -> Paint:
         return " › ".join(path) if within[cell] else "in another branch"
 
     colouring = Colouring(on_map, Colours(_PALETTE, _PALETTE), False, legend, describe)
-    return Paint(Layer(f"Groups at level {tree.numbers[finest]}", colouring), _PALETTE, codes)
+    return Paint(Layer(f"Groups at level {tree.numbers[finest]}", colouring), _HUES, codes, _TINTS)
 
 
 def by_column(column: Groups, within: Mask) -> Paint:

@@ -77,7 +77,7 @@ def against_expected(result: Residuals) -> Figure:
     placed = result.expected > 0
     if not placed.any():
         return figure([], axis("Every expected count is 0", showticklabels=False), {"visible": False})
-    squares = density(np.log10(result.expected[placed]), result.residual[placed])
+    squares = density(np.log10(result.expected[placed]), result.residual[placed], (64, 24))
     squares["x"] = 10 ** squares["x"]
     left_out = f" ({(~placed).sum():,} at 0 not shown)" if not placed.all() else ""
     return figure(

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from playwright.sync_api import expect
 from sklearn.metrics import adjusted_rand_score
@@ -17,19 +18,39 @@ def fit(fitted):
     return ch.fit_hierarchy(fitted)
 
 
+def groups_drawn(real):
+    """The column, top and bottom of each group of the alluvial plot."""
+    trace = real.trace(0, "groups")
+    points = pd.DataFrame({"x": trace["x"], "y": trace["y"]}, [name for _, name in trace["customdata"]])
+    return points.groupby(level=0, sort=False).agg(column=("x", "first"), top=("y", "min"), bottom=("y", "max"))
+
+
+def click_group(real, name):
+    column, top, bottom = groups_drawn(real).loc[name]
+    axes = real.page.evaluate(
+        "(({xaxis, yaxis}) => [xaxis.range, yaxis.range])(document.querySelector('#plot-0 .js-plotly-plot').layout)"
+    )
+    box = real.page.locator("#plot-0 .nsewdrag").bounding_box()
+    x = np.interp(column, axes[0], [box["x"], box["x"] + box["width"]])
+    y = np.interp((top + bottom) / 2, axes[1][::-1], [box["y"], box["y"] + box["height"]])
+    real.page.wait_for_timeout(400)  # or plotly takes two clicks for a double click
+    real.page.mouse.click(x, y, delay=60)
+
+
 def test_the_alluvial_shows_the_chosen_levels_of_the_fit(real, fit):
     groups = fit.levels.nunique().tolist()
-    real.open("view=hierarchy&levels=1&levels=2")
+    drawn = groups_drawn(real.open("view=hierarchy&levels=2&levels=3"))
     assert f"{fit.description_length:,.0f} nats" in real.text("#notes")
-    real.traces(0)
-    assert real.page.locator("#plot-0 .bars .point").count() == groups[1] + groups[2]
-    heights = np.array(real.trace(0, "groups")["y"][: groups[2]])
-    np.testing.assert_allclose(heights / heights.sum(), np.bincount(fit.levels["level_2"]) / 2800)
+    assert drawn["column"].value_counts().to_dict() == {0: groups[3], 1: groups[2]}
+    heights = drawn.query("column == 0").eval("bottom - top")
+    np.testing.assert_allclose(heights / heights.sum(), np.bincount(fit.levels["level_3"]) / 2800, atol=1e-4)
+    shapes = real.page.locator("#plot-0 .js-fill").evaluate_all("(all) => all.map((e) => e.getAttribute('d')).join('')")
+    assert shapes.count("M") >= groups[3] + 2 * groups[2]  # each group's bar, and a ribbon to each child
 
     real.grab("levels")
     real.drag_to("levels", 0)
     real.page.mouse.up()
-    expect(real.page.locator("#plot-0 .bars .point")).to_have_count(sum(groups[:3]))
+    assert len(groups_drawn(real.settle())) == sum(groups[:4])
     assert real.text("#map-0-title") == "Groups at level 0"
 
 
@@ -37,8 +58,7 @@ def test_a_click_on_a_group_lights_its_cells_in_every_view(real, fit):
     members = (fit.levels["level_2"] == 1).to_numpy()
     real.open("view=hierarchy&levels=1&levels=2")
     before = real.drawn(0, 2800)
-    real.traces(0)
-    real.click_mark("#plot-0 .bars .point", 1)
+    click_group(real, "2.1")
     expect(real.page.locator("#selection h2")).to_have_text("Group 2.1")
     assert f"{members.sum():,} cells" in real.text("#selection")
     after = real.settle().drawn(0, 2800)
@@ -49,7 +69,7 @@ def test_a_click_on_a_group_lights_its_cells_in_every_view(real, fit):
 
     real.view("smooth").choose("colour", "stim")
     assert not (real.drawn(0, 2800).colours > 200).all(axis=1)[members].any()
-    real.view("hierarchy").click_mark("#plot-0 .bars .point", 1)
+    click_group(real.view("hierarchy"), "2.1")
     expect(real.page.locator("#selection h2")).to_have_text("No selection")
 
 
@@ -65,7 +85,7 @@ def test_a_group_has_weighted_markers_and_an_affinity_map_and_can_be_drilled_int
 
     zoomed = real.click("Drill into 2.1").drawn(0, 2800)
     assert real.text("#strip").split()[-1] == "2.1"
-    finest = [name for _, name in real.trace(0, "groups")["customdata"] if name.startswith("0.")]
+    finest = [name for name in groups_drawn(real).index if name.startswith("0.")]
     assert finest == [f"0.{group}" for group in np.unique(fit.levels["level_0"][members])]
     assert np.ptp(zoomed.places[members, 0]) > 1.5 * np.ptp(seen.places[members, 0])
     assert real.click("All cells").text("#sentence").startswith("The cells form")
@@ -80,9 +100,9 @@ def test_ribbons_take_a_column_or_a_gene_and_other_labels_join_as_a_column(real,
 
     real.choose("compare", "cell_type")
     assert f"index of {adjusted_rand_score(fit.levels['level_1'], ifnb.obs['cell_type']):.2f}" in real.text("#notes")
-    assert real.trace(0, "groups")["x"].count(2) == 13
-    coarse = real.choose("compare", "Leiden clusters").trace(0, "groups")["x"].count(2)
-    assert real.type_into("resolution", 4).trace(0, "groups")["x"].count(2) > coarse > 3
+    assert (groups_drawn(real)["column"] == 2).sum() == 13
+    coarse = (groups_drawn(real.choose("compare", "Leiden clusters"))["column"] == 2).sum()
+    assert (groups_drawn(real.type_into("resolution", 4))["column"] == 2).sum() > coarse > 3
 
 
 @pytest.mark.filterwarnings("ignore:Not converged")

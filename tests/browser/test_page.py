@@ -82,13 +82,13 @@ def test_slow_work_dims_the_old_picture_and_can_be_cancelled_and_resumed(visit, 
     expect(page.locator("#job")).to_contain_text("Held by the test")
     expect(page.locator("#job-bar")).to_have_attribute("value", "0.50")
     expect(page.locator("#map-0-title")).to_have_text("CD3D, raw")
-    expect(page.locator("#map-0-body")).to_have_css("opacity", "0.4")
+    expect(page.locator("#map-0")).to_have_css("opacity", "0.4")
     page.click("#job-button")
     expect(page.locator("#job")).to_contain_text("cancelled")
     server.quick.set()
     page.get_by_role("button", name="Resume").click()
     assert "kBET rejects" in board.settle().text("#sentence")
-    expect(page.locator("#map-0-body")).to_have_css("opacity", "1")
+    expect(page.locator("#map-0")).to_have_css("opacity", "1")
 
 
 def test_a_failed_job_is_shown_and_can_be_tried_again(visit, serve, simulated, monkeypatch):

@@ -24,9 +24,10 @@ EVERY_CELL = np.ones(900, bool)
 def ribbons(figure):
     """The upper and lower edge of each ribbon; bars have a shorter outline."""
     outlines = [np.split(t["y"], np.flatnonzero(np.isnan(t["y"])) + 1) for t in figure["data"] if t.get("fill")]
-    found = np.array([outline for trace in outlines for outline in trace if len(outline) == 19])
-    found = found[np.argsort(found[:, 8])]
-    return found[:, :9], found[:, 17:8:-1]
+    found = np.array([outline for trace in outlines for outline in trace if len(outline) > 5])
+    upper, lower = np.split(found[:, :-1], 2, axis=1)
+    order = np.argsort(upper[:, -1])
+    return upper[order], lower[order, ::-1]
 
 
 @given(seed=st.integers(0, 100), n_groups=st.integers(8, 400), striped=st.booleans())
@@ -45,7 +46,7 @@ def test_one_group_is_drawn():
     tree = random_tree(0, 1)
     assert groups.shown_levels(tree, (3, 7)) == (0, 0)
     figure = alluvial(tree, range(1), paint.by_family(tree, EVERY_CELL, 0, 0), None, None, None)
-    assert figure["data"][1]["customdata"] == [["select", "0.0"]]
+    assert {name for _, name in figure["data"][1]["customdata"]} == {"0.0"}
 
 
 def test_groups_keep_their_names_in_a_branch():

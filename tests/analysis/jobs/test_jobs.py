@@ -113,6 +113,17 @@ def test_work_done_ahead_gives_way_to_a_request(bench):
     assert bench.finish(bench.job(toy_jobs.double, 4)).values == [8]
 
 
+def test_the_earlier_steps_of_a_drag_give_way_to_the_last(bench, monkeypatch):
+    monkeypatch.setattr(lane, "LEASE_SECONDS", 1000)
+    until(lambda: bench.status(bench.job(toy_jobs.until_released), Visitor("dragging")) and bench.runs())
+    bench.status(bench.job(toy_jobs.until_released, 2), Visitor("dragging"))
+    last, request = bench.job(toy_jobs.double, 3), Visitor("dragging")
+    bench.status(last, request)
+    bench.jobs.release_others(request)
+    assert bench.finish(last).values == [6]
+    assert len(bench.runs()) == 2
+
+
 @pytest.mark.parametrize(("deaths", "state"), [(1, None), (2, "failed")])
 def test_a_dead_worker_is_replaced_once(bench, deaths, state):
     assert getattr(bench.finish(bench.job(toy_jobs.die, deaths)), "state", None) == state

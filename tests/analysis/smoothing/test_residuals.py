@@ -46,7 +46,7 @@ def test_the_count_model_agrees_with_scipy(mean, dispersion):
     law = stats.nbinom(1 / dispersion, 1 / (1 + dispersion * mean)) if dispersion else stats.poisson(mean)
     model = CountModel(np.full(5, mean), np.full(5, float(dispersion)))
     np.testing.assert_allclose(model.log_pmf(counts), law.logpmf(counts), rtol=1e-7, atol=1e-9)
-    np.testing.assert_allclose(model.tails(counts), [law.cdf(counts - 1), law.sf(counts)], rtol=1e-6)
+    np.testing.assert_allclose(model.tails(counts, law.pmf(counts)), [law.cdf(counts - 1), law.sf(counts)], rtol=1e-6)
 
 
 def one_rate(mean, dispersion, n_cells=4000):
