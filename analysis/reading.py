@@ -45,13 +45,20 @@ def read(path: str | os.PathLike[str]) -> AnnData:
 def _with_counts_in_x(adata: AnnData) -> tuple[AnnData, str]:
     if holds_counts(adata.X):
         return adata, "X"
-    # Several layers can hold whole numbers (spliced and unspliced); the name only sets the order of trying.
-    layers = sorted(filter(None, adata.layers), key=lambda name: (name != "counts", "count" not in name.lower()))
-    layer = next((name for name in layers if holds_counts(adata.layers[name])), None)
+    # Several layers can hold whole numbers; names only set the order of trying, and rule out RNA velocity's parts.
+    names = [name for name in adata.layers if name and name.lower() not in ("ambiguous", "unspliced", "spanning")]
+    names.sort(key=lambda name: (name != "counts", "count" not in name.lower(), name != "matrix"))
+    layer = next((name for name in names if holds_counts(adata.layers[name])), None)
     raw = adata.raw
     # X is often cut down to the variable genes, and a layer with it; a cell's total needs all of its genes.
-    if raw is not None and (layer is None or raw.n_vars > adata.n_vars) and holds_counts(raw.X):
-        return raw.to_adata(), "raw"
+    prefers_layer = layer is not None and "count" in layer.lower() and (raw is None or raw.n_vars <= adata.n_vars)
+    if raw is not None and not prefers_layer and holds_counts(raw.X):
+        whole = raw.to_adata()
+        if "highly_variable" in adata.var:
+            whole.var["highly_variable"] = whole.var_names.isin(
+                adata.var_names[adata.var["highly_variable"].eq(True).fillna(False)]
+            )
+        return whole, "raw"
     if layer is None:
         return adata, ""
     if adata.X is not None:

@@ -10,10 +10,12 @@ Object.assign((window.cellhood ??= {}), (() => {
   const steps = {}; // for sliders that move over a list of values
   let stage = { areas: [] };
   let query = new URLSearchParams(location.search);
+  let settled = null; // the state before the latest edits, from which the server tells what they outdate
   let unsent = null; // what the next request adds to the state; null if nothing is new
   let outstanding = null;
   let serial = 0;
   let timer = null;
+  let mostChecks = 10;
   let shown = null; // the address of the picture, unless it waits for a job
   let lastEdit = null;
   let hovered = null;
@@ -33,7 +35,7 @@ Object.assign((window.cellhood ??= {}), (() => {
 
   function send() {
     const has_picture = stage.areas.length > 0;
-    outstanding = { ...common(), ...unsent, serial: ++serial, is_poll: !unsent, has_picture, have: { ...have } };
+    outstanding = { ...common(), ...unsent, before: settled, serial: ++serial, is_poll: !unsent, has_picture, have: { ...have } };
     if (unsent) flag("asking", true);
     unsent = null;
     setProps("request", { data: outstanding });
@@ -48,7 +50,8 @@ Object.assign((window.cellhood ??= {}), (() => {
     if (outstanding !== request) return;
     const wasDown = document.body.classList.contains("offline");
     flag("offline", !isUp);
-    if (isUp && (wasDown || checks >= 5)) {
+    if (isUp && (wasDown || checks >= mostChecks)) {
+      if (!wasDown) mostChecks *= 4; // it may only be slow, and a new request discards the answer to the old one
       unsent = { search: request.search, retry: request.retry, ...unsent };
       return send();
     }
@@ -65,6 +68,7 @@ Object.assign((window.cellhood ??= {}), (() => {
     show(answer, isLatest);
     if (!isLatest) return send();
     query = new URLSearchParams(answer.address);
+    settled = answer.address;
     remember(answer.address);
     for (const name of ["asking", "offline"]) flag(name, false);
     if (answer.pollAfter) timer = setTimeout(send, answer.pollAfter);
@@ -98,11 +102,12 @@ Object.assign((window.cellhood ??= {}), (() => {
   }
 
   /** Done here and not through React, so that the panels have their new sizes before anything is drawn in them. */
-  function arrange({ grid, areas, clickable, tallLegends }) {
+  function arrange({ grid, areas, clickable, tallLegends, standsIn }) {
     const element = document.getElementById("stage");
     element.style.gridTemplate = grid;
     element.dataset.areas = areas.join(" ");
     element.classList.toggle("clickable", clickable);
+    element.classList.toggle("stand-in", standsIn);
     element.classList.toggle("tall-legends", tallLegends);
     for (const panel of element.querySelectorAll(".panel")) panel.classList.toggle("shown", areas.includes(panel.style.gridRowStart));
   }
@@ -136,12 +141,12 @@ Object.assign((window.cellhood ??= {}), (() => {
     change({ [field]: query.get(field) === value ? "" : value });
   }
 
-  function edited({ name, field, resets }, value) {
+  function edited({ name, field, empty }, value) {
     const id = `control-${name}`;
     if (!(id in controls) || controls[id] === JSON.stringify(value)) return;
     controls[id] = JSON.stringify(value);
     delete have[id];
-    change({ ...Object.fromEntries(resets.map((other) => [other, ""])), [field]: steps[id]?.[value] ?? value }, id);
+    change({ [field]: value?.length === 0 ? empty : (steps[id]?.[value] ?? value) }, id);
   }
 
   /** A click on a cell, or on none. */
@@ -163,8 +168,9 @@ Object.assign((window.cellhood ??= {}), (() => {
     document.addEventListener("click", onClick);
     addEventListener("popstate", () => {
       clearTimeout(pendingAddress);
-      [query, lastEdit] = [new URLSearchParams(location.search), null];
-      ask();
+      [query, lastEdit, settled] = [new URLSearchParams(location.search), null, null];
+      if (outstanding) outstanding.search = "";
+      ask({ search: "" });
     });
     ask();
   }

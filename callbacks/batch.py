@@ -5,12 +5,11 @@ from functools import partial
 
 import numpy as np
 
-from cellhood.analysis.batch.kbet import evaluate, rate_curve
-from cellhood.analysis.errors import InputError
+from cellhood.analysis.batch.kbet import KbetResult, evaluate, rate_curve
 from cellhood.analysis.explorer import batch
 from cellhood.analysis.explorer.batch import Sample
 from cellhood.analysis.explorer.space import Space
-from cellhood.components.batch import clusters, components, spaces, test
+from cellhood.components.batch import clusters, components, spaces, summary, test
 from cellhood.components.control_values import count_stepper
 from cellhood.components.scene import Properties, Scene
 
@@ -24,10 +23,13 @@ def show_test(space: Space) -> Scene:
     if (cell := space.clicked_cell) is not None:
         rows = np.flatnonzero(tested.cells == cell)
         drawn = test.with_cell(drawn, tested, cell, result.neighbourhood(int(rows[0])) if len(rows) else None)
-    controls = count_stepper("batch_k", tested.grid, result.params.k, state.batch_k)
-    return _finish(
-        drawn, space, tested, controls | test.test_size_control(state, result.params.test_size, len(result.tested))
-    )
+    return _finish(drawn, space, tested, _test_controls(space, tested, result))
+
+
+def show_summary(space: Space) -> Scene:
+    tested = batch.sample(space)
+    result = batch.kbet_with_extra_tests(space, tested)
+    return _finish(summary.scene(tested, result), space, tested, _test_controls(space, tested, result))
 
 
 def show_clusters(space: Space) -> Scene:
@@ -51,19 +53,26 @@ def show_spaces(space: Space) -> Scene:
 
     def scored(name: str, title: str) -> spaces.Scored:
         scores = batch.space_scores(space, tested, name, k)
-        return spaces.Scored(name, title, scores, evaluate(scores, alpha=state.alpha).rejection_rate)
+        return spaces.Scored(name, title, scores, evaluate(scores, **batch.test_options(space)).rejection_rate)
 
     first, *others = batch.spaces_to_compare(space, tested).items()
     rows = [scored(*first)]
     for name, title in others:
-        try:
-            rows.append(space.meanwhile(partial(scored, name, title)) or spaces.Scored(name, title))
-        except InputError as error:
-            rows.append(spaces.Scored(name, title, problem=str(error)))
+        row = space.attempt(partial(scored, name, title))
+        rows.append(spaces.Scored(name, title, problem=row) if isinstance(row, str) else row)
     controls = count_stepper("batch_k", tested.grid, k, state.batch_k) | test.sample_controls(tested, state)
-    return replace(spaces.scene(tested, rows, k, state.cluster), controls=controls)
+    return replace(spaces.scene(tested, rows, k, state.cluster), controls=controls).noting(*_weighting_note(space))
+
+
+def _test_controls(space: Space, tested: Sample, result: KbetResult) -> Properties:
+    size = count_stepper("batch_k", tested.grid, result.params.k, space.state.batch_k)
+    return size | test.test_size_control(space.state, result.params.test_size, len(result.tested))
 
 
 def _finish(drawn: Scene, space: Space, tested: Sample, controls: Properties) -> Scene:
     drawn = replace(drawn, controls=controls | test.sample_controls(tested, space.state))
-    return drawn.noting(*space.describe(space.points(), exact=True))
+    return drawn.noting(*space.describe(space.points(), exact=True), *_weighting_note(space))
+
+
+def _weighting_note(space: Space) -> list[str]:
+    return ["Its dimensions were given equal weight by an SVD."] * (space.state.weighting == "svd")

@@ -1,31 +1,28 @@
 """The one exchange between page and server: a view state goes up, and the parts that changed come back."""
 
-import logging
 from typing import Annotated, Any
 
 import orjson
 import xxhash
 from pydantic import BaseModel, Field
 
+from cellhood.analysis.explorer.edits import after_edit
 from cellhood.analysis.explorer.explorer import Explorer
 from cellhood.analysis.explorer.settle import Notice, settle
 from cellhood.analysis.explorer.space import Space
 from cellhood.analysis.explorer.state import Text, ViewState
 from cellhood.analysis.jobs.job import Visitor
-from cellhood.callbacks.picture import Picture, picture
+from cellhood.callbacks.picture import picture
 from cellhood.components import genes
-from cellhood.components.parts import Keyed, Parts, scene_parts
-from cellhood.components.scene import Scene
-from cellhood.components.status import status_parts
+from cellhood.components.parts import Keyed, Parts
 
 _JOB_POLL_MS, _SIDE_POLL_MS = 80, 400
-_UNEXPECTED = "Something unexpected went wrong with this view; the terminal has the details, and other views may work."
-_log = logging.getLogger(__name__)
 
 
 class Request(BaseModel):
     serial: int = 0
     address: Annotated[str, Field(max_length=100_000)] = ""
+    before: Annotated[str, Field(max_length=100_000)] | None = None
     search: Annotated[str, Field(max_length=20_000)] = ""
     visitor: Text = ""
     cancelled: frozenset[Text] = frozenset()
@@ -36,6 +33,8 @@ class Request(BaseModel):
 
     def open(self, explorer: Explorer) -> tuple[Space, list[Notice]]:
         state, faults = ViewState.from_address(self.address)
+        if self.before is not None:
+            state = after_edit(state, ViewState.from_address(self.before)[0])
         state, notices = settle(state, explorer.dataset, self.search)
         return Space(explorer, state, Visitor(self.visitor, self.cancelled)), [*map(Notice, faults), *notices]
 
@@ -44,12 +43,7 @@ def answer(explorer: Explorer, request: Request) -> dict[str, Any]:
     if request.retry:
         explorer.jobs.forget_failure(request.retry)
     space, notices = request.open(explorer)
-    try:
-        shown = picture(space, request.has_picture)
-    except Exception:
-        _log.exception("Could not draw ?%s", space.asked.address())
-        blank = scene_parts(Scene(), None, None, False) | status_parts("job", None) | status_parts("side-job", None)
-        shown = Picture(blank | {"problem": {"hidden": False, "children": _UNEXPECTED}})
+    shown = picture(space, request.has_picture)
     explorer.jobs.release_others(space.visitor)
     if not request.is_poll:
         shown.parts["notices"] = {"children": genes.notices(notices)}

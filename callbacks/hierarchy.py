@@ -7,13 +7,13 @@ import numpy as np
 
 from cellhood.analysis.arrays import Mask
 from cellhood.analysis.counts import LOG_UNIT, level
-from cellhood.analysis.errors import InputError
 from cellhood.analysis.explorer import choices, hierarchy, smoothing
 from cellhood.analysis.explorer.columns import Groups
 from cellhood.analysis.explorer.hierarchy import Hierarchy
 from cellhood.analysis.explorer.selection import selection_of
 from cellhood.analysis.explorer.space import Space
 from cellhood.analysis.hierarchy.tree import Tree, adjusted_rand
+from cellhood.components.actions import link
 from cellhood.components.hierarchy import fits, groups, paint, uncertainty
 from cellhood.components.hierarchy.alluvial import alluvial
 from cellhood.components.scene import Scene
@@ -53,6 +53,8 @@ def show_groups(space: Space) -> Scene:
         drawn = _with_group(drawn, space, whole, group)
     elif state.shade == "affinity":
         drawn = drawn.noting("Click a group to see each cell’s affinity to it.")
+    if state.root and not root:
+        drawn = drawn.noting(f"This hierarchy has no group {state.root} to drill into.")
     return drawn if whole.lengths is None else drawn.noting(*space.describe(space.points()))
 
 
@@ -62,12 +64,14 @@ def show_uncertainty(space: Space) -> Scene:
     shown = middle if space.state.level is None else min(space.state.level, whole.tree.top)
     stability = hierarchy.stability(space, whole)
     drawn = uncertainty.scene(whole, shown, stability, space.meanwhile(lambda: hierarchy.posterior(space, whole)))
+    if space.state.rounds:
+        drawn = replace(drawn, actions=[*drawn.actions, link("Back to the usual length", rounds="")])
     return drawn.noting(*space.describe(space.points()))
 
 
 def show_fits(space: Space) -> Scene:
     tree, titles = hierarchy.hierarchy(space).tree, choices.fits(space.dataset)
-    found = {name: space.meanwhile(partial(hierarchy.hierarchy, space, name)) for name in titles}
+    found = {name: space.attempt(partial(hierarchy.hierarchy, space, name)) for name in titles}
     layer = paint.by_family(tree, np.ones(space.n_cells, bool), *groups.shown_levels(tree, None)).layer
     return fits.scene(found, titles, space.state.fit, layer)
 
@@ -87,14 +91,13 @@ def _paint(space: Space, tree: Tree, within: Mask, finest: int, coarsest: int) -
 
 def _with_group(drawn: Scene, space: Space, whole: Hierarchy, group: tuple[int, int]) -> Scene:
     """The cells light up at once; the affinities, and the markers that they weight, follow."""
-    name, markers = space.state.select, "Waiting for the affinities."
-    if affinities := space.meanwhile(lambda: hierarchy.affinity(space, whole)):
+    name, affinities = space.state.select, space.attempt(lambda: hierarchy.affinity(space, whole))
+    if isinstance(affinities, str):
+        markers = f"Affinities: {affinities}"
+    else:
         weights = affinities.of_group(*group)
+        markers = space.attempt(lambda: hierarchy.markers(space, weights))
         if space.state.shade == "affinity":
             drawn = replace(drawn, layers=[groups.affinity_layer(name, weights)], lights_selection=False)
-        try:
-            markers = hierarchy.markers(space, weights)
-        except InputError as error:
-            markers = str(error)
     can_drill = group[0] > 0 and name != space.state.root
     return groups.with_group(drawn, name, can_drill, markers, space.state.shade)

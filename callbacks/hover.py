@@ -4,10 +4,12 @@ from contextlib import suppress
 
 from cellhood.analysis.errors import InputError
 from cellhood.analysis.explorer.explorer import Explorer
+from cellhood.analysis.explorer.space import Space
 from cellhood.analysis.jobs.job import NotReadyError
 from cellhood.callbacks.exchange import Request
 from cellhood.callbacks.picture import SCENES
 from cellhood.components.colouring import column_layer
+from cellhood.components.scene import Layer
 
 
 class Hover(Request):
@@ -19,10 +21,21 @@ def tooltip(explorer: Explorer, hover: Hover) -> str:
     space, _ = hover.open(explorer)
     if not 0 <= hover.cell < space.n_cells:
         return ""
-    layers = []
-    with suppress(NotReadyError, InputError):
-        layers = SCENES[space.state.tab](space).layers
-    layers += map(column_layer, space.summary_columns())
+    layers = [*_layers(space), *map(column_layer, space.summary_columns())]
     facts = {layer.title: layer.colouring.describe(hover.cell) for layer in layers}
     name = space.dataset.cell_names[space.cells[hover.cell]]
     return "\n".join([name, *(f"{title}: {value}" for title, value in facts.items())])
+
+
+def _layers(space: Space) -> list[Layer]:
+    """Remembered, since the pointer asks about one picture many times; but not while a job may still change it."""
+    with suppress(NotReadyError, InputError):
+        return space.remember(("layers", space.asked), lambda: _finished_layers(space))
+    return []
+
+
+def _finished_layers(space: Space) -> list[Layer]:
+    layers = SCENES[space.state.tab](space).layers
+    if space.awaited and space.state.shade == "affinity":
+        raise NotReadyError(space.awaited[0])
+    return layers

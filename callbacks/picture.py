@@ -1,5 +1,6 @@
 """A view state as the parts of the page, whether its result is there, on its way or impossible."""
 
+import logging
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -34,6 +35,7 @@ SCENES: dict[str, Callable[[Space], Scene]] = {
     "gene": residuals.show_gene,
     "scan": residuals.show_scan,
     "test": batch.show_test,
+    "summary": batch.show_summary,
     "clusters": batch.show_clusters,
     "components": batch.show_components,
     "spaces": batch.show_spaces,
@@ -42,6 +44,7 @@ SCENES: dict[str, Callable[[Space], Scene]] = {
     "fits": hierarchy.show_fits,
 }
 _SUGGESTIONS = 7
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -66,10 +69,14 @@ def picture(space: Space, has_picture: bool) -> Picture:
         job = error.status
     except InputError as error:
         problem = str(error)
+    except Exception:
+        _log.exception("Could not draw ?%s", space.asked.address())
+        problem = "Something unexpected went wrong here; the terminal has the details, and other views may work."
     if problem or (job and (job.state == "failed" or not has_picture)):
         with suppress(NotReadyError, InputError):
-            cell_map = map_of(space)
-        drawn = _drawn(space, Scene(layers=[_stand_in(space)] if cell_map else []), cell_map, None)
+            cell_map = map_of(space) if space.n_cells else None
+        layers = [_stand_in(space)] if cell_map else []
+        drawn = _drawn(space, Scene(layers=layers, stands_in=bool(layers)), cell_map, None)
 
     strip = scene.strip
     if ALL_TABS[space.state.tab].has_genes and space.dataset.has_counts:
@@ -80,7 +87,7 @@ def picture(space: Space, has_picture: bool) -> Picture:
     parts: Parts = {
         **control_values(space, is_waiting=job is not None),
         **drawn,
-        "tabs": {"children": tab_strip(space.state)},
+        "tabs": {"children": tab_strip(space.state, space.dataset.has_counts)},
         "strip": {"children": strip},
         "problem": {"hidden": not problem, "children": problem},
         **status_parts("job", job),
@@ -93,6 +100,8 @@ def _drawn(space: Space, scene: Scene, cell_map: Map | None, selection: Selectio
     scene = scene.noting(*space.dataset.notes)
     if cell_map and (unplaced := int((~np.isfinite(cell_map.positions)).any(axis=1).sum())):
         scene = scene.noting(f"This map has no place for {counted(unplaced, 'cell')}.")
+    if space.state.select and scene.sentence and not selection:
+        scene = scene.noting(f"This hierarchy has no group {space.state.select}, so nothing is selected.")
     lit = selection.members if selection and scene.lights_selection else None
     return {
         **scene_parts(scene, cell_map, lit, space.state.order == "high"),

@@ -12,6 +12,7 @@ from cellhood.analysis.explorer.selection import selection_of
 from cellhood.analysis.explorer.space import Space
 from cellhood.analysis.smoothing.correlation import correlate
 from cellhood.analysis.smoothing.smoothers import Method
+from cellhood.analysis.smoothing.thinning import thin_gene
 from cellhood.callbacks.residuals import about_holdout
 from cellhood.components.actions import link
 from cellhood.components.controls import control_id
@@ -25,8 +26,15 @@ _GALLERY_AT_FIRST = 6
 
 def show_maps(space: Space) -> Scene:
     state, dataset = space.state, space.dataset
+    column = dataset.columns[state.colour].of(space.cells) if state.colour else None
+    if not dataset.has_counts:
+        name, values = smoothing.stored_values(space)
+        smoother, few = smoothing.smoother(space, "mean_of_logs")
+        return maps.without_counts(name, values, smoother.mean(values), column).noting(
+            *few, *space.describe(space.points())
+        )
     gene = smoothing.expression(space, thin=state.thin)
-    methods = [method for method in get_args(Method) if method in state.beside and method != state.method]
+    methods: list[Method] = [method for method in get_args(Method) if method in state.beside and method != state.method]
     smoothers, notes = zip(*(smoothing.smoother(space, method) for method in [*methods, state.method]), strict=True)
     truth = None
     if "truth" in state.beside:
@@ -35,12 +43,9 @@ def show_maps(space: Space) -> Scene:
             name: smoothing.smoother(space, name)[0](gene.counts, gene.totals) - true for name in get_args(Method)
         }
         truth = maps.Truth(true, errors)
-    column = dataset.columns[state.colour].of(space.cells) if state.colour else None
     drawn = maps.scene(gene, list(smoothers), column, truth, space.clicked_cell)
     if dataset.has_truth and not truth:
-        drawn = replace(
-            drawn, actions=[*drawn.actions, link("Show the simulated truth", beside=[*state.beside, "truth"])]
-        )
+        drawn = replace(drawn, actions=[*drawn.actions, link("Show the simulated truth", beside=[*methods, "truth"])])
     return _with_origin(drawn.noting(*dict.fromkeys(note for each in notes for note in each)), space)
 
 
@@ -63,14 +68,12 @@ def show_tuning(space: Space) -> Scene:
 
 def show_pair(space: Space) -> Scene:
     state, genes = space.state, space.dataset.genes
-    first = smoothing.expression(space, thin=state.thin)
+    first = smoothing.expression(space)
     others = (genes.labels[gene] for gene in [*space.dataset.suggested_genes, *range(len(genes.labels))])
     versus = state.versus or next((name for name in others if name not in state.gene), state.gene[0])
-    second, (smoother, notes) = (
-        smoothing.expression(space, (versus,), thin=state.thin),
-        smoothing.smoother(space, state.method),
-    )
-    drawn = pair.scene(first.name, second.name, correlate(first.counts, second.counts, first.totals, smoother))
+    second, (smoother, notes) = smoothing.expression(space, (versus,)), smoothing.smoother(space, state.method)
+    counts, totals = thin_gene(np.array([first.counts, second.counts]), first.totals, state.thin)
+    drawn = pair.scene(first.name, second.name, correlate(counts[0], counts[1], totals, smoother))
     return _with_origin(replace(drawn, controls={control_id("versus"): {"value": versus}}).noting(*notes), space)
 
 
@@ -110,5 +113,5 @@ def _gene_notes(space: Space) -> list[str]:
     state = space.state
     thinned = f"Thinned to {percent(state.thin)} of the counts; the neighbours still come from all of them."
     return [thinned] * (state.thin < 1) + [f"The score adds up the counts of {len(state.gene)} genes."] * (
-        len(state.gene) > 1
+        len(state.gene) > 1 and state.tab != "gallery"
     )

@@ -35,7 +35,7 @@ def connect(app: Dash, explorer: Explorer) -> None:
     in_browser("receive(value)", Input("answer", "data"))
     for name, control in CONTROLS.items():
         if name != "model":  # its buttons act by themselves
-            settings = json.dumps({"name": name, "field": control.field or name, "resets": control.resets})
+            settings = json.dumps({"name": name, "field": control.field or name, "empty": control.empty})
             in_browser(f"edited({settings}, value)", Input(control_id(name), "value"))
 
     @app.server.get("/plotly.js")

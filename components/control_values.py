@@ -20,7 +20,7 @@ _OF_THE_RESULT = ("batch_k", "test_size", "subsample", "levels", "level")
 
 def control_values(space: Space, *, is_waiting: bool) -> Properties:
     """For the controls that show. A scene may know better, and has the last word."""
-    state, shown = space.state, shown_controls(space.state)
+    state, shown = space.state, shown_controls(space.state, space.dataset.has_counts)
     values: dict[str, dict[str, Any]] = {
         name: {"value": getattr(state, CONTROLS[name].field or name)} for name in shown
     }
@@ -31,13 +31,20 @@ def control_values(space: Space, *, is_waiting: bool) -> Properties:
     for side in shown & {"reference", "treated"}:
         labels = space.dataset.groupings[state.condition].labels if state.condition else []
         values[side]["options"] = options({label: label for label in labels})
+    if "beside" in shown:
+        values["beside"]["value"] = [name for name in state.beside if name != "none"]
     if "model" in shown:
         values["model"] = {"children": _models(state)}
     parts = {control_id(name): properties for name, properties in values.items()}
+    if not is_waiting:
+        # A scene replaces these; if there is none, they are the way back from a value that made it impossible.
+        for name in shown & {"batch_k", "test_size", "subsample"}:
+            chosen = getattr(state, name)
+            parts[f"readout-{name}"] = {"children": [html.B(f"{chosen:,}"), _auto(name, chosen)] if chosen else []}
     if "dispersion" in shown:
         parts |= dispersion_control(state, state.dispersion)
     if "width" in shown:
-        tapered = next(name for name in (state.method, *state.beside) if name in TAPERED)
+        tapered = next((name for name in (state.method, *state.beside) if name in TAPERED), "tricube")
         width = reach("tricube" if tapered == "tricube" else "shifted_tricube", state.k, state.width)
         parts |= {control_id("width"): {"value": width}, "readout-width": {"children": _auto("width", state.width)}}
     return parts | {"@controls": {"shown": sorted(shown)}}

@@ -19,9 +19,9 @@ Maker = Callable[[str, Dataset], Component]
 class Control:
     label: str
     make: Maker
-    resets: tuple[str, ...] = ()  # the fields that lose their meaning when it changes
     is_extra: bool = False  # under "More"
     field: str = ""  # where that is not its name
+    empty: str = ""  # what it sets when cleared, where no value would mean the default
 
 
 def control_id(name: str) -> str:
@@ -70,24 +70,21 @@ def _panels(dataset: Dataset) -> dict[str, str]:
     return {**dict(METHOD_NAMES.items()), **({"truth": "Simulated truth"} if dataset.has_truth else {})}
 
 
-_OF_FIT = ("levels", "level", "rounds", "root", "select")
-_OF_SPACE = (*_OF_FIT, "batch_k")
 _MEASURES = {"pvalue": "p-value", "probability": "Probability", "residual": "Pearson residual"}
 _PLOTS = {"calibrated": "Calibrated p-values", "plain": "Plain probabilities"}
 _HOLDOUTS = {"": "All variable genes", "gene": "All but this gene", "half": "Half of the counts"}
 _SHADES = {"groups": "As the ribbons", "affinity": "Affinity to selection", "stability": "Stability"}
+_SHARES = {"adapted": "All but odd outsiders", "all": "All cells"}
 _GROUPINGS = _dropdown(choices.groupings)
 CONTROLS = {
-    "cells": Control(
-        "Cells", _dropdown(_groups, multi=True, clearable=True), (*_OF_SPACE, "map", "cell", "subsample", "test_size")
-    ),
+    "cells": Control("Cells", _dropdown(_groups, multi=True, clearable=True)),
     "versus": Control("Against the gene", _typed("text", "A gene")),
-    "condition": Control("Condition column", _GROUPINGS, ("reference", "treated", "cell")),
-    "reference": Control("Reference", _dropdown({}), ("cell",)),
-    "treated": Control("Treated", _dropdown({}), ("cell",)),
+    "condition": Control("Condition column", _GROUPINGS),
+    "reference": Control("Reference", _dropdown({})),
+    "treated": Control("Treated", _dropdown({})),
     "shared": Control("Shared space", _dropdown(choices.spaces)),
     "method": Control("Method", _dropdown(METHOD_NAMES)),
-    "beside": Control("Beside it", _dropdown(_panels, multi=True)),
+    "beside": Control("Beside it", _dropdown(_panels, multi=True, placeholder="Nothing"), empty="none"),
     "model": Control("Model", _buttons),
     "dispersion": Control("Dispersion", _stepper),
     "k": Control("Neighbours, k", _slider(2, MAX_K)),
@@ -95,14 +92,14 @@ CONTROLS = {
     "colour": Control("Colour the first map by", _dropdown(choices.colours)),
     "measure": Control("Colour by", _dropdown(_MEASURES)),
     "plots": Control("Plots of", _dropdown(_PLOTS)),
-    "batch": Control("Batch column", _GROUPINGS, ("batch_k", "cell", "subsample", "test_size")),
+    "batch": Control("Batch column", _GROUPINGS),
     "cluster": Control("Cell types or clusters", _GROUPINGS),
     "batch_k": Control("Neighbourhood, k", _stepper),
     "alpha": Control("Test level, α", _slider(MIN_ALPHA, MAX_ALPHA, 0.001)),
     "test_size": Control("Cells in each draw", _stepper),
     "repeats": Control("Draws", _slider(10, MAX_REPEATS, 10)),
-    "subsample": Control("Subsample", _stepper, ("batch_k", "test_size")),
-    "sampling": Control("Drawn", _dropdown({"random": "At random", "stratified": "Equally by batch"}), ("batch_k",)),
+    "subsample": Control("Subsample", _stepper),
+    "sampling": Control("Drawn", _dropdown({"random": "At random", "stratified": "Equally by batch"})),
     "levels": Control("Levels, fine to coarse", _range),
     "level": Control("Level", _stepper),
     "paint": Control("Colour the ribbons by", _dropdown(choices.paints)),
@@ -110,12 +107,16 @@ CONTROLS = {
     "resolution": Control("Leiden resolution", _slider(0.05, 10, 0.05, "mouseup")),
     "shade": Control("Colour the map", _dropdown(_SHADES)),
     "typed_k": Control("Any other k", _typed("number", "Type a size"), is_extra=True, field="batch_k"),
+    "shares": Control("Test against the shares of", _dropdown(_SHARES), is_extra=True),
+    "weighting": Control(
+        "Dimensions weigh", _dropdown({"own": "As they are", "svd": "Equally (R’s SVD)"}), is_extra=True
+    ),
     "donor": Control("Donor column", _GROUPINGS, is_extra=True),
-    "fit": Control("Fit", _dropdown(choices.fits), _OF_FIT, True),
+    "fit": Control("Fit", _dropdown(choices.fits), is_extra=True),
     "holdout": Control("Choose neighbours by", _dropdown(_HOLDOUTS), is_extra=True),
     "thin": Control("Share of the counts kept", _slider(0.01, 1, 0.01), is_extra=True),
-    "space": Control("Find neighbours in", _dropdown(choices.spaces), (*_OF_SPACE, "cell"), True),
-    "n_pcs": Control("Number of PCs", _slider(2, MAX_PCS, updatemode="mouseup"), ("levels", "level", "root"), True),
+    "space": Control("Find neighbours in", _dropdown(choices.spaces), is_extra=True),
+    "n_pcs": Control("Number of PCs", _slider(2, MAX_PCS, updatemode="mouseup"), is_extra=True),
     "map": Control("Map", _dropdown(choices.maps), is_extra=True),
     "order": Control("Drawing order", _dropdown({"shuffled": "Shuffled", "high": "High on top"}), is_extra=True),
 }

@@ -34,12 +34,15 @@ def list_hint(n_names: int) -> list[Component]:
     return [html.P(f"Enter adds up these {n_names:,} genes as one score.")]
 
 
-def chips(genes: Sequence[str], chosen: Sequence[str] = ()) -> list[Component]:
-    return [option(gene, (gene,) == tuple(chosen), gene=gene) for gene in genes]
+def chips(genes: Sequence[str], chosen: Sequence[str] = (), field: str = "gene") -> list[Component]:
+    return [option(gene, (gene,) == tuple(chosen), **{field: gene}) for gene in genes]
 
 
 def notices(found: Sequence[Notice]) -> list[Component]:
-    return [html.Div([html.Span(notice.text), *chips(notice.genes)], className="notice") for notice in found]
+    return [
+        html.Div([html.Span(notice.text), *chips(notice.genes, field=notice.field)], className="notice")
+        for notice in found
+    ]
 
 
 def gene_strip(state: ViewState, suggested: Sequence[str]) -> list[Component]:

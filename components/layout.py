@@ -1,10 +1,11 @@
 """The frame of the page: empty slots that each answer fills."""
 
-from typing import get_args
+from typing import Any, get_args
 
 from dash import dcc, html
 from dash.development.base_component import Component
 
+from cellhood.analysis.counts import NO_COUNTS
 from cellhood.analysis.explorer.dataset import Dataset
 from cellhood.analysis.explorer.state import View
 from cellhood.components.actions import sets
@@ -41,8 +42,12 @@ def page(dataset: Dataset) -> Component:
 def _header(dataset: Dataset) -> Component:
     badge = [html.Span("Simulated", className="badge")] if dataset.simulated else []
     about = [html.B(dataset.name, title=dataset.name), *badge, html.Span(f"{dataset.n_cells:,} cells")]
+    needs_counts: dict[str, Any] = {} if dataset.has_counts else {"disabled": True, "title": NO_COUNTS}
     tabs = [
-        html.Button(view.capitalize(), id=f"view-{view}", **sets(view=view, tab="", cell="")) for view in get_args(View)
+        html.Button(
+            view.capitalize(), id=f"view-{view}", **sets(view=view), **(needs_counts if view == "residuals" else {})
+        )
+        for view in get_args(View)
     ]
     how = [html.P("Start cellhood with an h5ad file that holds raw counts:"), html.Code("cellhood your_cells.h5ad")]
     return html.Header(

@@ -25,7 +25,12 @@ Parts = dict[str, dict[str, Any] | Keyed]
 
 
 def scene_parts(scene: Scene, cell_map: Map | None, lit: Mask | None, high_on_top: bool) -> Parts:
-    stage = {"grid": scene.grid or tiles(scene.areas), "areas": scene.areas, "clickable": scene.clickable}
+    stage = {
+        "grid": scene.grid or tiles(scene.areas),
+        "areas": scene.areas,
+        "clickable": scene.clickable,
+        "standsIn": scene.stands_in,
+    }
     # For all maps or none, so that maps side by side have one scale.
     stage["tallLegends"] = any(len(layer.colouring.legend) > 5 for layer in scene.layers)
     parts: Parts = {

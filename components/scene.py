@@ -70,6 +70,7 @@ class Scene:
     controls: Properties = field(default_factory=dict)  # what only the result can tell
     clickable: bool = False  # whether a click on a cell shows more
     strip: list[Component] = field(default_factory=list)  # above the panels
+    stands_in: bool = False  # for a result that is not there
     lights_selection: bool = True
     focus: Mask | None = None  # the only cells that the scene is about
 

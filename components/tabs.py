@@ -18,7 +18,7 @@ class Tab:
 
 
 _MAPPED = "space map order"
-_KBET = "batch alpha subsample"
+_KBET = "batch alpha subsample shares weighting"
 ALL_TABS = {
     "maps": Tab("Maps", f"method beside k width colour thin {_MAPPED}", True),
     "gallery": Tab("Gallery", f"method k width thin {_MAPPED}", True),
@@ -28,8 +28,9 @@ ALL_TABS = {
     "gene": Tab("One gene", f"model dispersion k measure plots holdout {_MAPPED}", True),
     "scan": Tab("All genes", f"model dispersion k measure {_MAPPED}"),
     "test": Tab("kBET", f"{_KBET} batch_k typed_k test_size repeats space map"),
+    "summary": Tab("All numbers", f"{_KBET} batch_k typed_k test_size repeats space"),
     "clusters": Tab("Per cluster", f"{_KBET} cluster test_size repeats space"),
-    "components": Tab("PCs and silhouette", "batch subsample space"),
+    "components": Tab("PCs and silhouette", "batch subsample weighting space"),
     "spaces": Tab("Compare spaces", f"{_KBET} cluster batch_k typed_k"),
     "groups": Tab("Groups", f"levels paint compare shade fit {_MAPPED}"),
     "uncertainty": Tab("Uncertainty", f"level fit {_MAPPED}"),
@@ -37,18 +38,24 @@ ALL_TABS = {
 }
 
 
-def tab_strip(state: ViewState) -> list[Component]:
+def tab_strip(state: ViewState, has_counts: bool) -> list[Component]:
     first = TABS[state.view][0]
     return [
-        option(ALL_TABS[tab].label, tab == state.tab, "tab-button", tab="" if tab == first else tab, cell="")
+        option(ALL_TABS[tab].label, tab == state.tab, "tab-button", tab="" if tab == first else tab)
         for tab in TABS[state.view]
+        if has_counts or tab == first or state.view not in ("smooth", "residuals")
     ]
 
 
-def shown_controls(state: ViewState) -> set[str]:
+def shown_controls(state: ViewState, has_counts: bool) -> set[str]:
     shown = {"cells", "n_pcs", *ALL_TABS[state.tab].controls.split()}
-    if not {state.method, *(state.beside if "beside" in shown else ())} & set(TAPERED):
+    if not has_counts:
+        shown -= {"method", "beside", "width", "thin"}
+    # The errors against the truth include both tapered methods.
+    if not {state.method, *(state.beside if "beside" in shown else ())} & {*TAPERED, "truth"}:
         shown.discard("width")
+    if state.holdout and "holdout" in shown:
+        shown.discard("space")
     needed = {
         "batch": "space" in shown and state.space in choices.INTEGRATIONS,
         "sampling": "subsample" in shown and state.subsample is not None,

@@ -6,15 +6,14 @@ from typing import Any
 import numpy as np
 from anndata import AnnData
 from scipy import sparse
-from scipy.sparse.linalg import svds
 
 from cellhood.analysis.arrays import Floats, Integers
 from cellhood.analysis.batch.labels import encode
+from cellhood.analysis.batch.svd import left_singular_vectors
 from cellhood.analysis.counts import holds_counts
 from cellhood.analysis.errors import DataWarning, InputError, require_one_of, require_whole
 from cellhood.analysis.neighbours.table import as_points
 from cellhood.analysis.preprocessing.entry import coordinates, coordinates_of_counts
-from cellhood.analysis.threads import one_blas_thread
 
 # No embedding is this wide and made of whole numbers.
 _GENE_LIKE_WIDTH = 200
@@ -69,21 +68,3 @@ def space_of(
             note = "This array looks like counts and was taken as coordinates; pass counts=True to prepare it first."
             warnings.warn(note, DataWarning, stacklevel=3)
     return np.arange(len(points)), points
-
-
-def left_singular_vectors(matrix: Any, n_dimensions: int) -> Floats:
-    """R kBET's do.pca: the leading columns of U in X = U S V', with X not centred and U not scaled by S."""
-    require_whole("svd_dims", n_dimensions, 1, 10_000)
-    with one_blas_thread():
-        if sparse.issparse(matrix) and 2 * n_dimensions < min(matrix.shape):
-            matrix = sparse.csr_array(matrix, dtype=np.float64)
-            # A row's sum is finite only if all of it is.
-            if not as_points(abs(matrix).sum(axis=1)[:, None]).any():
-                raise InputError("The matrix holds only zeros; pass the counts or the coordinates.")
-            left, singular, _ = svds(matrix, n_dimensions, rng=0, return_singular_vectors="u")
-        else:
-            matrix = as_points(matrix.toarray() if sparse.issparse(matrix) else matrix)
-            left, singular, _ = np.linalg.svd(matrix, full_matrices=False)
-    # Past the rank the vectors are arbitrary, and would weigh as much as the real ones.
-    leading = np.argsort(-singular, kind="stable")[:n_dimensions]
-    return as_points(left[:, leading[singular[leading] >= singular.max() * max(matrix.shape) * np.finfo(float).eps]])

@@ -254,6 +254,6 @@ def _notes(
         )
     elif n_tested < n_cells:
         notes.append(f"{n_cells - n_tested:,} cells have too few supplied neighbours and were not tested.")
-    if (least := params.k * shares.min()) < 5:
-        notes.append(f"The smallest batch expects only {least:.2g} cells a neighbourhood, so the p-values are rough.")
+    if params.k * shares.min() < 5:
+        notes.append("The smallest batch expects fewer than 5 cells a neighbourhood, so the p-values are rough.")
     return notes

@@ -14,6 +14,7 @@ from cellhood.analysis.batch.labels import Batches
 from cellhood.analysis.batch.regression import PcRegression
 from cellhood.analysis.batch.sampling import subsample, subsample_note
 from cellhood.analysis.batch.silhouette import Silhouette
+from cellhood.analysis.batch.svd import left_singular_vectors
 from cellhood.analysis.errors import InputError
 from cellhood.analysis.explorer import choices
 from cellhood.analysis.explorer.columns import Groups
@@ -34,6 +35,11 @@ class Sample:
     codes: Integers
     names: list[str]  # of the codes
     notes: tuple[str, ...]
+
+    @property
+    def in_column_order(self) -> list[int]:
+        """The codes in the order of the column's labels, as the legend has them."""
+        return sorted(range(len(self.names)), key=lambda code: self.column.labels.index(self.names[code]))
 
     @property
     def grid(self) -> tuple[int, ...]:
@@ -70,10 +76,27 @@ def mixing(space: Space, tested: Sample, sizes: tuple[int, ...]) -> MixingCurve:
 
 def kbet(space: Space, tested: Sample) -> KbetResult:
     """A k between the slider's steps is a job of its own."""
-    state, k = space.state, space.state.batch_k
+    k = space.state.batch_k
     curve = mixing(space, tested, tested.grid if k is None or k in tested.grid else (k,))
-    test_size = state.test_size and min(state.test_size, len(curve.tested))
-    return evaluate(curve, k=k, alpha=state.alpha, test_size=test_size, n_repeats=state.repeats)
+    return _evaluate(space, curve, k)
+
+
+def kbet_with_extra_tests(space: Space, tested: Sample) -> KbetResult:
+    """The likelihood-ratio and exact tests need more counts kept, so they are made for one size only."""
+    k = kbet(space, tested).params.k
+    curve = _run(
+        space, tested, "Running all three tests", "tally:mixing_curve", MixingCurve, sizes=(k,), extra_tests=True
+    )
+    return space.remember(("extra tests", space.asked), lambda: _evaluate(space, curve, k))
+
+
+def test_options(space: Space) -> dict[str, Any]:
+    return {"alpha": space.state.alpha, "adapt": space.state.shares == "adapted", "n_repeats": space.state.repeats}
+
+
+def _evaluate(space: Space, curve: MixingCurve, k: int | None) -> KbetResult:
+    test_size = space.state.test_size and min(space.state.test_size, len(curve.tested))
+    return evaluate(curve, k=k, test_size=test_size, **test_options(space))
 
 
 def per_cluster(space: Space, tested: Sample) -> ClusterKbet:
@@ -85,7 +108,7 @@ def per_cluster(space: Space, tested: Sample) -> ClusterKbet:
     clusters = np.where(column.codes < 0, -1, np.searchsorted(present, column.codes))
     curves = _run(space, tested, "Testing each cluster", "clusters:cluster_curves", ClusterCurves, clusters)
     names: dict[str, Any] = {"cluster_names": column.present, "batch_names": tested.names}
-    return evaluate_clusters(curves, alpha=state.alpha, test_size=state.test_size, n_repeats=state.repeats, **names)
+    return evaluate_clusters(curves, test_size=state.test_size, **test_options(space), **names)
 
 
 def components(space: Space, tested: Sample) -> tuple[PcRegression, Silhouette]:
@@ -114,12 +137,13 @@ def space_scores(space: Space, tested: Sample, name: str, k: int) -> SpaceScores
 def _run(
     space: Space, tested: Sample, title: str, function: str, result_type: type[Result], *more: Any, **options: Any
 ) -> Result:
-    points = space.points()
+    points, is_svd = space.points(), space.state.weighting == "svd"
 
     def of_tested() -> Floats:
-        return points.scores[np.searchsorted(space.cells, tested.in_dataset)]
+        scores = left_singular_vectors(points.scores, points.scores.shape[1]) if is_svd else points.scores
+        return scores[np.searchsorted(space.cells, tested.in_dataset)]
 
-    source = fingerprint(points.key, tested.in_dataset, tested.codes, *more)
+    source = fingerprint(points.key, is_svd, tested.in_dataset, tested.codes, *more)
     return space.run(
         title, f"batch.{function}", result_type, source, lambda: (of_tested(), tested.codes, *more), **options
     )

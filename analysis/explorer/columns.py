@@ -11,7 +11,7 @@ from pandas.api import types
 
 from cellhood.analysis.arrays import Floats, Integers
 
-# Whole numbers with at most this many values are labels, such as batch 1, 2 and 3.
+# Up to this many whole numbers are labels, such as batch 1, 2 and 3; more, if the name says so.
 _MOST_NUMBERED_GROUPS = 30
 MOST_LISTED_GROUPS = 200
 # Names that suggest a role, the most telling first.
@@ -63,7 +63,11 @@ def as_column(name: str, series: pd.Series) -> Groups | Measure:
         values = series.to_numpy(np.float64, na_value=np.nan)
         values = np.where(np.isfinite(values), values, np.nan)
         distinct = pd.unique(values[~np.isnan(values)])
-        if len(distinct) > _MOST_NUMBERED_GROUPS or (distinct != np.rint(distinct)).any():
+        has_role = any(re.search(pattern, name.lower()) for pattern in (*CELL_TYPE_NAMES, *BATCH_NAMES))
+        if (
+            len(distinct) > (MOST_LISTED_GROUPS if has_role else _MOST_NUMBERED_GROUPS)
+            or (distinct != np.rint(distinct)).any()
+        ):
             return Measure(name, values)
         codes, numbers = pd.factorize(values, sort=True)
         return Groups(name, codes, [f"{number:.0f}" for number in numbers])

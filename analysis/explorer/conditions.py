@@ -10,14 +10,15 @@ from cellhood.analysis.explorer.space import Space
 
 
 def side_labels(space: Space) -> Integers:
-    """Each cell's condition. The space holds no other cells."""
+    """Each cell's condition. Once both have enough cells, the space holds no others."""
     state = space.state
     if not state.condition:
         raise InputError("No cell column looks like a condition with two groups among these cells; choose a column.")
     if not (state.reference and state.treated) or state.reference == state.treated:
         raise InputError(f"A difference needs two different groups of {state.condition}; choose two, or more cells.")
     column = space.groupings[state.condition]
-    labels = np.where(np.array(column.labels)[column.codes] == state.treated, TREATED, REFERENCE)
+    names = np.array([*column.labels, ""])[column.codes]
+    labels = np.select([names == state.reference, names == state.treated], [REFERENCE, TREATED], -1)
     require_groups_of(state.k, labels, (state.reference, state.treated))
     return labels
 

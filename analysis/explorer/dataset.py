@@ -37,11 +37,12 @@ class Dataset:
         self.genes = GeneIndex(adata.var)
         self.genes_key = fingerprint(self.genes.names)
         self.notes: list[str] = []
-        self._by_gene: sparse.csc_array | None = None
         self.counts_key = ""
         self.totals: Floats = np.ones(adata.n_obs)
         kept = np.arange(adata.n_obs)
-        if place := found.get("counts", "X"):
+        place = found.get("counts", "X")
+        self.has_counts = bool(place)
+        if self.has_counts:
             counts = as_counts(adata.X)
             totals = cell_totals(counts)
             kept = np.flatnonzero(totals)
@@ -50,7 +51,9 @@ class Dataset:
                 self.notes.append(empty_cells_note(totals > 0))
             if place != "X":
                 self.notes.append(f"Counts come from {place}.")
-            self._by_gene, self.counts_key, self.totals = counts.tocsc(), counts_fingerprint(counts), totals[kept]
+            self.by_gene, self.counts_key, self.totals = counts.tocsc(), counts_fingerprint(counts), totals[kept]
+        else:
+            self.by_gene = sparse.csc_array(adata.shape if adata.X is None else adata.X, dtype=np.float32)
         require_enough_cells(len(kept))
 
         self.cell_names = adata.obs_names[kept]
@@ -78,14 +81,11 @@ class Dataset:
         return len(self.cell_names)
 
     @property
-    def has_counts(self) -> bool:
-        return self._by_gene is not None
-
-    @property
     def counts(self) -> sparse.csc_array:
-        if self._by_gene is None:
+        """`by_gene`, for whatever is valid only on raw counts."""
+        if not self.has_counts:
             raise InputError(NO_COUNTS)
-        return self._by_gene
+        return self.by_gene
 
     def positions(self, genes: tuple[str, ...]) -> tuple[int, ...]:
         return tuple(map(self.genes.require, genes))

@@ -45,8 +45,9 @@ def selection_of(space: Space) -> Selection | None:
     else:
         origin = space.variant(view="hierarchy", tab="")
         tree, name = hierarchy.hierarchy(origin).tree, f"Group {text}"
-        if group := tree.find(text):
-            chosen[origin.cells] = tree.members(*group)
+        if not (group := tree.find(text)):
+            return None
+        chosen[origin.cells] = tree.members(*group)
     return Selection(name, chosen[space.cells])
 
 

@@ -13,6 +13,7 @@ from cellhood.analysis.genes import GeneIndex, split_list
 class Notice:
     text: str
     genes: tuple[str, ...] = ()  # to offer instead
+    field: str = "gene"  # that they would be chosen for
 
 
 def settle(state: ViewState, dataset: Dataset, search: str = "") -> tuple[ViewState, list[Notice]]:
@@ -29,7 +30,7 @@ def settle(state: ViewState, dataset: Dataset, search: str = "") -> tuple[ViewSt
     index = dataset.genes
     typed = [search.strip()] if index.find(search) is not None else split_list(search)
     gene = _genes(index, typed, notices) or _genes(index, list(state.gene), notices)
-    versus = _genes(index, [state.versus] if state.versus else [], notices)
+    versus = _genes(index, [state.versus] if state.versus else [], notices, "versus")
     changes = {
         "gene": gene or (index.labels[next(iter(dataset.suggested_genes), 0)],),
         "versus": next(iter(versus), ""),
@@ -40,7 +41,7 @@ def settle(state: ViewState, dataset: Dataset, search: str = "") -> tuple[ViewSt
     return state.but(**changes, **dict.fromkeys(unknown, "")), notices
 
 
-def _genes(index: GeneIndex, names: list[str], notices: list[Notice]) -> tuple[str, ...]:
+def _genes(index: GeneIndex, names: list[str], notices: list[Notice], field: str = "gene") -> tuple[str, ...]:
     """One unknown name is taken for its nearest match; in a list, unknown names are left out."""
     if len(names) > MAX_GENES:
         notices.append(Notice(f"That list has {len(names):,} names; paste at most {MAX_GENES} genes."))
@@ -50,7 +51,7 @@ def _genes(index: GeneIndex, names: list[str], notices: list[Notice]) -> tuple[s
     near = tuple(index.labels[gene] for gene in index.search(names[0], 6))
     if near:
         others = " Other near matches:" if near[1:] else ""
-        notices.append(Notice(f"No gene is called “{names[0]}”; showing {near[0]}.{others}", near[1:]))
+        notices.append(Notice(f"No gene is called “{names[0]}”; showing {near[0]}.{others}", near[1:], field))
     else:
         notices.append(
             Notice(f"No gene is called “{names[0]}” or anything near it; names look like {index.labels[0]}.")

@@ -48,8 +48,13 @@ def expression(space: Space, genes: tuple[str, ...] | None = None, *, thin: floa
     counts, totals = summed_counts(space.dataset.counts, space.dataset.positions(genes))[space.cells], space.totals
     if thin < 1:
         counts, totals = thin_gene(counts, totals, thin, seed=space.dataset.positions(genes)[0])
-    name = " + ".join(genes) if len(genes) <= 3 else f"{genes[0]} + {len(genes) - 1} more"
-    return Expression(name, counts, totals)
+    return Expression(_name(genes), counts, totals)
+
+
+def stored_values(space: Space) -> tuple[str, Floats]:
+    """The name and the values of the gene in a file that has no counts."""
+    genes = space.state.gene
+    return _name(genes), summed_counts(space.dataset.by_gene, space.dataset.positions(genes))[space.cells]
 
 
 def smoother(space: Space, method: Method) -> tuple[Smoother, list[str]]:
@@ -154,6 +159,10 @@ def suggested_genes(space: Space, limit: int) -> list[str]:
         scanned = space.meanwhile(lambda: scan(usual, space.within_reach(30)[0]))
         ranked = np.argsort(-scanned.gain) if scanned else []
     return [dataset.genes.labels[gene] for gene in ranked[:limit]]
+
+
+def _name(genes: tuple[str, ...]) -> str:
+    return " + ".join(genes) if len(genes) <= 3 else f"{genes[0]} + {len(genes) - 1} more"
 
 
 def _smoother(space: Space, method: Method, n_others: int, points: Coordinates | None) -> Smoother:

@@ -24,6 +24,7 @@ from cellhood.analysis.preprocessing.result import Components, require_enough_ce
 # Neighbours are searched at one of these widths. Few cells get the whole range of the k slider at once.
 _WIDTHS = (60, MAX_K, 2 * MAX_K)
 FEW_CELLS = 20_000
+PENDING = "not yet"
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class Space:
             wanted = (state.reference, state.treated) if compares else column.labels
             joined = [column.token(code) for code, label in enumerate(column.labels) if label in wanted]
             chosen = [token for token in tokens if self.dataset.groups_by_token[token][0] is column]
-            kept = [token for token in joined if token in chosen] or joined
+            kept = [token for token in joined if token in chosen] or chosen or joined
             tokens = (*(token for token in tokens if token not in chosen), *kept)
         self.subset = self._subset(tokens)
         self.cells, self.groupings = self.subset.cells, self.subset.groupings
@@ -175,6 +176,16 @@ class Space:
         except NotReadyError as error:
             self.awaited.append(error.status)
             return None
+
+    def attempt(self, ask: Callable[[], Result]) -> Result | str:
+        """As `meanwhile`, for one entry of a table: the result, or the words that take its place."""
+        try:
+            result = self.meanwhile(ask)
+        except InputError as error:
+            return str(error)
+        return (
+            result if result is not None else PENDING if self.awaited[-1].state == "running" else self.awaited[-1].state
+        )
 
     def _subset(self, tokens: tuple[str, ...]) -> Subset:
         def choose() -> Subset:

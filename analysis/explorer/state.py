@@ -26,7 +26,7 @@ View = Literal["smooth", "residuals", "batch", "hierarchy"]
 TABS: dict[View, tuple[str, ...]] = {
     "smooth": ("maps", "gallery", "tuning", "pair", "conditions"),
     "residuals": ("gene", "scan"),
-    "batch": ("test", "clusters", "components", "spaces"),
+    "batch": ("test", "summary", "clusters", "components", "spaces"),
     "hierarchy": ("groups", "uncertainty", "fits"),
 }
 Text = Annotated[str, Field(max_length=2000)]
@@ -47,13 +47,13 @@ class ViewState(BaseModel):
     n_pcs: int = Field(default=N_PCS, ge=2, le=MAX_PCS)
     map: Text = ""
     order: Literal["shuffled", "high"] = "shuffled"
-    select: Text = ""
+    select: str = Field(default="", max_length=40_000)  # a brush holds the address of a whole gene list
     cell: Cells | None = None
 
     k: int = Field(default=30, ge=2, le=MAX_K)
     method: Method = "pooled"
     width: int | None = Field(default=None, ge=2, le=2 * MAX_K)
-    beside: tuple[Method | Literal["truth"], ...] = Field(default=("raw",), max_length=6)
+    beside: tuple[Method | Literal["truth", "none"], ...] = Field(default=("raw",), max_length=7)
     colour: Text = ""
     thin: float = Field(default=1, ge=0.01, le=1)
     suggest: Literal["markers", "variable", "gain"] = "markers"
@@ -81,6 +81,8 @@ class ViewState(BaseModel):
     repeats: int = Field(default=100, ge=10, le=MAX_REPEATS)
     subsample: int | None = Field(default=None, ge=20, le=100_000_000)
     sampling: Literal["random", "stratified"] = "random"
+    shares: Literal["adapted", "all"] = "adapted"
+    weighting: Literal["own", "svd"] = "own"
     cluster: Text = ""
 
     fit: Text = ""

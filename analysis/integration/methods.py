@@ -1,5 +1,7 @@
 """Joint preprocessing of several batches, and the four ways to integrate them."""
 
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import get_args
 
 import numpy as np
@@ -15,6 +17,7 @@ from cellhood.analysis.preprocessing.pca import Scaled, scale, scaled_pca
 from cellhood.analysis.preprocessing.result import require_enough_cells
 from cellhood.analysis.preprocessing.variable_genes import variable_genes
 from cellhood.analysis.progress import Progress, quiet
+from cellhood.analysis.threads import one_blas_thread
 
 _N_GENES = 2000
 LEAST_BATCH = 6
@@ -43,11 +46,14 @@ def integrate_counts(
         progress("Correlating the two batches", None)
         scores = cca(scaled, batches[0], batches[1], n_pcs)[0][np.argsort(np.concatenate(batches))]
         return Integrated(unit_length(scores) if method == "cca_l2" else scores)
-    components = scaled_pca(scaled, progress=progress)[0]
     if method == "harmony":
+        components = scaled_pca(scaled, progress=progress)[0]
         progress("Running Harmony", None)
         return Integrated(_harmony(components[:, :n_pcs], labels, seed))
-    return _correct_by_anchors(scaled, components, batches, n_pcs, progress)
+    # The PCA and the first CCA each keep one core busy, and neither needs the other.
+    with one_blas_thread(), ThreadPoolExecutor(1) as beside:
+        pca = beside.submit(scaled_pca, scaled)
+        return _correct_by_anchors(scaled, lambda: pca.result()[0], batches, n_pcs, progress)
 
 
 def shared_variable_genes(counts: sparse.csr_array, batches: list[Integers], gene_names: Array) -> Integers:
@@ -74,7 +80,7 @@ def _require_usable(batches: list[Integers], method: IntegrationMethod) -> None:
 
 
 def _correct_by_anchors(
-    scaled: Scaled, components: Floats, batches: list[Integers], n_pcs: int, progress: Progress
+    scaled: Scaled, joint_pcs: Callable[[], Floats], batches: list[Integers], n_pcs: int, progress: Progress
 ) -> Integrated:
     """The largest batch stays. Each of the others, largest first, moves to all that are in place and joins them."""
     placed, *waiting = sorted(batches, key=lambda cells: -len(cells))
@@ -87,6 +93,7 @@ def _correct_by_anchors(
         report("", None)
         shared = unit_length(cca(scaled, placed, moving, n_pcs)[0])
         anchors = find_anchors(shared[: len(placed)], shared[len(placed) :], progress=report)
+        components = joint_pcs()
         components[moving] -= shifts(components[placed], components[moving], anchors, progress=report)
         fewest = min(fewest, len(np.unique(anchors.moving)))
         placed = np.concatenate([placed, moving])

@@ -78,7 +78,7 @@ class Lane:
     def prefetch(self, job: Job[Any]) -> None:
         """Run a job when nothing else is wanted."""
         with self._changed:
-            if self._store.get(job.key, job.result_type) is None:
+            if job.key not in self._failures and self._store.get(job.key, job.result_type) is None:
                 self._enqueue(job, unasked=True)
 
     def release_others(self, visitor: Visitor) -> None:

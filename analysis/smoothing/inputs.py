@@ -109,7 +109,7 @@ def _read_rows(
     indptr: Integers, columns: Integers, values: Floats, genes: Integers, counts: Floats, totals: Floats
 ) -> bool:
     """Fills `counts` and `totals`, and says whether any value is negative or not whole."""
-    is_faulty = False
+    is_faulty, shares = False, np.zeros(len(genes))
     for cell in range(len(totals)):
         row, present = values[indptr[cell] : indptr[cell + 1]], columns[indptr[cell] : indptr[cell + 1]]
         total = 0.0
@@ -117,8 +117,14 @@ def _read_rows(
             total += row[entry]
             is_faulty |= abs(np.floor(row[entry])) != row[entry]
         totals[cell] = total
-        for gene in genes:
-            entry = np.searchsorted(present, gene)
+        for number, gene in enumerate(genes):
+            # A gene lies at much the same share of every row; bisecting would fetch far more memory.
+            entry = int(shares[number] * len(present))
+            while entry > 0 and present[entry - 1] >= gene:
+                entry -= 1
+            while entry < len(present) and present[entry] < gene:
+                entry += 1
+            shares[number] = entry / max(len(present), 1)
             if entry < len(present) and present[entry] == gene:
                 counts[cell] += row[entry]
     return is_faulty

@@ -33,9 +33,11 @@ class Smoother:
     def __call__(self, counts: Floats, totals: Floats) -> Floats:
         """The smoothed values of one gene, or of a column each, as ln(1 + counts per 10,000)."""
         if self.method == "mean_of_logs":
-            logs = level(counts, totals)
-            return ((logs + self.weights @ logs).T / self.weight_sums).T
+            return self.mean(level(counts, totals))
         return level(counts + self.weights @ counts, totals + self.weights @ totals)
+
+    def mean(self, values: Floats) -> Floats:
+        return ((values + self.weights @ values).T / self.weight_sums).T
 
     @cached_property
     def weight_sums(self) -> Floats:

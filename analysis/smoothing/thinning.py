@@ -25,9 +25,10 @@ def thin_counts(counts: Floats, share: float, seed: int | list[int]) -> Floats:
 
 
 def thin_gene(counts: Floats, totals: Floats, share: float, *, seed: int = 0) -> tuple[Floats, Floats]:
-    """One gene's counts and the totals, as if the whole matrix had been thinned."""
-    kept, rest = thin_counts(np.array([counts, totals - counts]), share, seed)
-    return kept, kept + rest
+    """The counts of one gene, or of a row each, and the totals, as if the whole matrix had been thinned."""
+    genes = np.atleast_2d(counts)
+    kept = thin_counts(np.vstack([genes, np.maximum(totals - genes.sum(axis=0), 0)]), share, seed)
+    return kept[:-1].reshape(counts.shape), kept.sum(axis=0)
 
 
 def held_counts(by_gene: sparse.csc_array, genes: tuple[int, ...], cells: Integers | slice, *, seed: int = 0) -> Floats:

@@ -30,18 +30,9 @@ def scene(tested: Sample, clusters: Groups, found: ClusterKbet) -> Scene:
         notes=[
             *tested.notes,
             *[f"Left out {counted(unlabelled, 'cell')} with no {clusters.name}."] * bool(unlabelled),
-            *_grouped(found),
+            *found.notes,
         ],
     )
-
-
-def _grouped(found: ClusterKbet) -> list[str]:
-    """The clusters that were not tested by name, and one note for all that have too small a batch."""
-    notes = [note for note in found.notes if "p-values are rough" not in note]
-    rough = [name for name, result in found.results.items() if result.params.k * result.shares.min() < 5]
-    return notes + [
-        f"A batch expects under 5 cells a neighbourhood in {', '.join(rough)}, so p-values there are rough."
-    ] * bool(rough)
 
 
 def _rows(found: ClusterKbet, **settings: object) -> dict[str, object]:

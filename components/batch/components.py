@@ -39,7 +39,7 @@ def scene(tested: Sample, regression: PcRegression, silhouette: Silhouette) -> S
     ]
     return Scene(
         f"{tested.column.name} explains {percent(regression.batch_variance)} of the variance, and most in PC "
-        f"{regression.strongest + 1} (R² {regression.max_r_squared:.2f}). Its silhouette in 3 dimensions is "
+        f"{regression.strongest + 1} (R² {regression.max_r_squared:.2f}). Its silhouette is "
         f"{signed(silhouette.width)}, where 0 is mixed and 1 is apart.",
         plots=[
             Plot("Variance of each PC", figure([variance], along, axis("% of these PCs’ variance"))),
@@ -49,5 +49,10 @@ def scene(tested: Sample, regression: PcRegression, silhouette: Silhouette) -> S
             ),
         ],
         grid=grid({"p0": 1, "p1": 1}),
-        notes=["Significance is by ANOVA, at a false discovery rate of 5%.", *tested.notes, *silhouette.notes],
+        notes=[
+            f"The silhouette uses the first {min(3, len(numbers))} PCs.",
+            "Significance is by ANOVA, at a false discovery rate of 5%.",
+            *tested.notes,
+            *silhouette.notes,
+        ],
     )

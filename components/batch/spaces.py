@@ -6,6 +6,7 @@ import numpy as np
 
 from cellhood.analysis.batch.comparison import SpaceScores
 from cellhood.analysis.explorer.batch import Sample
+from cellhood.analysis.explorer.space import PENDING
 from cellhood.components import palettes
 from cellhood.components.actions import link
 from cellhood.components.figure import LEGEND_ON_TOP, Figure, axis, figure, plain
@@ -13,6 +14,7 @@ from cellhood.components.scene import Plot, Scene, Sheet, grid
 from cellhood.components.tables import table
 from cellhood.components.wording import percent, shortened, signed
 
+_SHORT = 12  # a longer problem is a sentence, which goes into the notes
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "star")
 
 
@@ -20,7 +22,7 @@ _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "star")
 class Scored:
     space: str
     title: str
-    scores: SpaceScores | None = None  # None until its job has ended
+    scores: SpaceScores | None = None  # or else `problem` says why not
     rate: float = np.nan
     problem: str = ""
 
@@ -39,12 +41,12 @@ def scene(tested: Sample, rows: list[Scored], k: int, cell_types: str) -> Scene:
     notes = [
         f"iLISI is the effective number of batches around a cell: higher is mixed. cLISI is the same for "
         f"{cell_types or 'cell types'}: 1 keeps them apart, and a rise shows over-correction.",
-        *(f"{row.title}: {row.problem}" for row in rows if row.problem),
+        *(f"{row.title}: {row.problem}" for row in rows if len(row.problem) >= _SHORT),
         *tested.notes,
         *done[0][1].notes,
     ]
     return Scene(
-        f"{'So far, ' if any(not (row.scores or row.problem) for row in rows) else ''}{best[0].title} mixes "
+        f"{'So far, ' if any(row.problem == PENDING for row in rows) else ''}{best[0].title} mixes "
         f"{tested.column.name} best: kBET rejects {percent(best[0].rate)} (lower is better){kept}.",
         plots=[Plot("Mixing against kept cell types" if has_types else "Mixing", _plot(done, has_types))],
         sheets=[
@@ -59,9 +61,9 @@ def scene(tested: Sample, rows: list[Scored], k: int, cell_types: str) -> Scene:
 
 
 def _cells(row: Scored, k: int) -> list[object]:
-    name = link(row.title, space=row.space, batch_k=k, tab="", select="", root="", levels="")
+    name = link(row.title, space=row.space, batch_k=k, tab="")
     if not (scores := row.scores):
-        return [name, "failed" if row.problem else "not yet", *[""] * 4]
+        return [name, row.problem if len(row.problem) < _SHORT else "not possible", *[""] * 4]
     clisi = "none" if np.isnan(scores.clisi) else f"{scores.clisi:.2f}"
     return [
         name,

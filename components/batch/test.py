@@ -20,7 +20,7 @@ from cellhood.components.wording import counted, percent, shortened
 
 VERDICT_COLOURS = Colours(("#8fc3ea", palettes.WARNING), ("#3f74a3", "#f08a3c"))
 _SATURATED = 0.95
-_LEAST_SUBSAMPLE = 100
+_LEAST_SUBSAMPLE, _LEAST_PER_BATCH = 100, 14
 
 
 def scene(tested: Sample, result: KbetResult, curve: RateCurve) -> Scene:
@@ -40,12 +40,12 @@ def scene(tested: Sample, result: KbetResult, curve: RateCurve) -> Scene:
     ]
     saturated = result.rejection_rate >= _SATURATED
     return Scene(
-        _reading(tested.column.name, result, saturated),
+        reading(tested.column.name, result),
         [Layer(tested.column.name, by_group(tested.column)), Layer("kBET", _verdicts(tested, result))],
         plots,
         grid=grid({"m0 m1": 3, "p0 p1": 2}),
         notes=notes,
-        actions=[link("See the silhouette and PC regression", tab="components", cell="")] * saturated,
+        actions=[link("See the silhouette and PC regression", tab="components")] * saturated,
         clickable=True,
     )
 
@@ -56,7 +56,7 @@ def with_cell(drawn: Scene, tested: Sample, cell: int, found: Neighbourhood | No
     drawn = replace(drawn, actions=[*drawn.actions, link("Close the cell", cell="")])
     if found is None:
         return replace(drawn, notes=["The clicked cell was not tested.", *drawn.notes])
-    order = sorted(range(len(tested.names)), key=lambda batch: tested.column.labels.index(tested.names[batch]))
+    order = tested.in_column_order
     bars = [
         {
             "type": "bar",
@@ -79,7 +79,8 @@ def with_cell(drawn: Scene, tested: Sample, cell: int, found: Neighbourhood | No
 
 
 def sample_controls(tested: Sample, state: ViewState) -> Properties:
-    steps = [size for size in sizes_up_to(tested.n_labelled) if size >= min(_LEAST_SUBSAMPLE, tested.n_labelled)]
+    least = min(max(_LEAST_SUBSAMPLE, _LEAST_PER_BATCH * len(tested.column.present)), tested.n_labelled)
+    steps = [size for size in sizes_up_to(tested.n_labelled) if size >= least]
     return count_stepper("subsample", steps, min(state.subsample or steps[-1], steps[-1]), state.subsample, "all")
 
 
@@ -108,7 +109,8 @@ def _verdicts(tested: Sample, result: KbetResult) -> Colouring:
     )
 
 
-def _reading(column: str, result: KbetResult, saturated: bool) -> str:
+def reading(column: str, result: KbetResult) -> str:
+    saturated = result.rejection_rate >= _SATURATED
     excess = result.rejection_rate - max(result.expected_rate, result.params.alpha)
     verdict = "well mixed" if excess < 0.05 else "only partly mixed" if excess < 0.5 else "poorly mixed"
     caveat = "" if excess < 0.05 else "; if they are conditions, that may be biology, not batch"

@@ -1,34 +1,33 @@
 """Fits of the same graph, compared by description length."""
 
 from cellhood.analysis.explorer.hierarchy import Hierarchy
+from cellhood.analysis.explorer.space import PENDING
 from cellhood.components.actions import option
 from cellhood.components.scene import Layer, Scene, Sheet, grid
 from cellhood.components.tables import table
 from cellhood.components.wording import signed
 
 
-def scene(fits: dict[str, Hierarchy | None], titles: dict[str, str], chosen: str, layer: Layer) -> Scene:
-    """A fit is None until its job has ended."""
-    lengths = {name: fit.lengths.sum() for name, fit in fits.items() if fit and fit.lengths is not None}
+def scene(fits: dict[str, Hierarchy | str], titles: dict[str, str], chosen: str, layer: Layer) -> Scene:
+    """Words stand in place of a fit that is not there."""
+    done = {name: fit for name, fit in fits.items() if not isinstance(fit, str)}
+    lengths = {name: fit.lengths.sum() for name, fit in done.items() if fit.lengths is not None}
     best = min(lengths, key=lambda name: lengths[name], default=None)
     rows = []
     for name, fit in fits.items():
-        button = option(titles[name], name == chosen, "kind", fit=name, levels="", level="", root="", select="")
-        groups = " › ".join(str(len(sizes)) for sizes in fit.tree.sizes[fit.tree.top :: -1]) if fit else ""
+        button = option(titles[name], name == chosen, "kind", fit=name)
+        if isinstance(fit, str):
+            rows.append([button, fit, "", ""])
+            continue
+        groups = " › ".join(str(len(sizes)) for sizes in fit.tree.sizes[fit.tree.top :: -1])
         if best and name in lengths:
-            rows.append(
-                [
-                    button,
-                    f"{lengths[name]:,.0f}",
-                    "best" if name == best else signed(lengths[name] - lengths[best], 0),
-                    groups,
-                ]
-            )
+            above = "best" if name == best else signed(lengths[name] - lengths[best], 0)
+            rows.append([button, f"{lengths[name]:,.0f}", above, groups])
         else:
-            rows.append([button, "not comparable" if fit else "not yet", "", groups])
-    so_far = "" if all(fits.values()) else " so far"
+            rows.append([button, "not comparable", "", groups])
+    so_far = " so far" if PENDING in fits.values() else ""
     notes = ["All these fits describe the same graph; lengths from other cells or spaces cannot be compared with them."]
-    if any(fit and fit.lengths is None for fit in fits.values()):
+    if len(lengths) < len(done):
         notes.append("The stored hierarchy may come from another graph, so it has no length here.")
     return Scene(
         f"The shortest description{so_far} is “{titles[best]}”; click a fit to use it."

@@ -7,6 +7,7 @@ from dash import html
 from dash.development.base_component import Component
 
 from cellhood.analysis.arrays import Floats
+from cellhood.analysis.explorer.choices import THE_GENE
 from cellhood.analysis.explorer.hierarchy import Hierarchy
 from cellhood.analysis.hierarchy.tree import GRAPH_K, Tree
 from cellhood.components.actions import link, option
@@ -46,7 +47,11 @@ def scene(whole: Hierarchy, tree: Tree, levels: tuple[int, int], layer: Layer, p
 def origin_notes(whole: Hierarchy) -> list[str]:
     if whole.lengths is None:
         apart = f" Its {counted(whole.n_unlabelled, 'unlabelled cell')} form a group of their own."
-        return ["This hierarchy is stored in the file and was not fitted again." + apart * bool(whole.n_unlabelled)]
+        return [
+            "This hierarchy is stored in the file and was not fitted again." + apart * bool(whole.n_unlabelled),
+            f"Its affinities, stability and sampling use the graph of {GRAPH_K}-cell neighbourhoods in the chosen "
+            "space, with degree correction, which may not be the graph that it was fitted to.",
+        ]
     model = "degree-corrected" if whole.degree_corrected else "uncorrected"
     return [
         f"The {model} model describes the graph of {GRAPH_K}-cell neighbourhoods in {whole.lengths.sum():,.0f} nats."
@@ -55,12 +60,12 @@ def origin_notes(whole: Hierarchy) -> list[str]:
 
 def breadcrumb(path: list[str]) -> list[Component]:
     steps = [("All cells", ""), *((f"› {name}", name) for name in path)]
-    return [option(label, root == steps[-1][1], "kind", root=root, levels="", select="") for label, root in steps]
+    return [option(label, root == steps[-1][1], "kind", root=root) for label, root in steps]
 
 
 def with_group(drawn: Scene, name: str, can_drill: bool, markers: pd.DataFrame | str, shade: str) -> Scene:
     """`markers` is their table, or why there is none."""
-    actions = [link(f"Drill into {name}", root=name, levels="", select="", shade="")] * can_drill
+    actions = [link(f"Drill into {name}", root=name)] * can_drill
     actions.append(
         link("Show the groups", shade="") if shade == "affinity" else link("Show its affinity", shade="affinity")
     )
@@ -68,7 +73,7 @@ def with_group(drawn: Scene, name: str, can_drill: bool, markers: pd.DataFrame |
         content: Component = html.P(markers)
     else:
         rows = [
-            [link(gene, gene=gene, paint="=gene"), f"{row.t:.1f}", f"{row.detected_in:.0%}", f"{row.detected_out:.0%}"]
+            [link(gene, gene=gene, paint=THE_GENE), f"{row.t:.1f}", f"{row.detected_in:.0%}", f"{row.detected_out:.0%}"]
             for gene, row in markers.iterrows()
         ]
         content = table(["Gene", "Welch t", "Detected", "Outside"], rows)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cellhood.analysis.explorer.state import ViewState
-from cellhood.analysis.smoothing.residuals import LEAST_COUNTS_TO_FIT
+from cellhood.analysis.smoothing.residuals import DEFAULT_DISPERSION, LEAST_COUNTS_TO_FIT
 from cellhood.analysis.smoothing.scan import RARE, Scan
 from cellhood.components.actions import link, option
 from cellhood.components.scene import Layer, Scene, Sheet, grid
@@ -53,7 +53,7 @@ def scene(scan: Scan, labels: list[str], state: ViewState, layer: Layer, n_cells
         "predictions over one rate for all cells."
     ]
     if state.dispersion is None:
-        notes.append(f"Genes with under {LEAST_COUNTS_TO_FIT} counts take dispersion 0.3.")
+        notes.append(f"Genes with under {LEAST_COUNTS_TO_FIT} counts take dispersion {DEFAULT_DISPERSION}.")
     return Scene(
         f"Of {len(checked):,} genes with counts, {labels[worst]} fits worst, with {scan.outliers[worst]:,.0f} outliers "
         f"where chance would give about {number(RARE * n_cells)}; click a gene to open it.",

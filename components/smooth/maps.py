@@ -83,6 +83,18 @@ def scene(
     )
 
 
+def without_counts(gene: str, values: Floats, means: Floats, column: Groups | Measure | None) -> Scene:
+    """Averaging is all that can be done with values whose depth is not known."""
+    values, means = (np.where(np.isfinite(each), each, np.nan) for each in (values, means))
+    low, high = float(np.nanmin(values, initial=0)), float(np.nanmax(values, initial=0))
+    stored, averaged = (by_value(each, low, high, "as in the file", palettes.MEASURE) for each in (values, means))
+    return Scene(
+        f"This file has no raw counts, so {gene} is shown as stored and averaged over neighbours; for pooling, "
+        "residuals and differences, save the counts in X, raw or a layer.",
+        [column_layer(column) if column else Layer(f"{gene}, as stored", stored), Layer(f"{gene}, mean", averaged)],
+    )
+
+
 def gallery(genes: list[Expression], smoother: Smoother, is_pinned: bool) -> Scene:
     layers = [
         replace(smoothed_layer(gene, smoother), title=gene.name, caption=link("open", gene=gene.name, tab=""))

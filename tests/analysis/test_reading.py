@@ -33,6 +33,13 @@ def test_counts_are_found_by_value_not_by_name(tmp_path):
     assert adata.uns["cellhood"]["counts"] == "the layer umis"
 
 
+def test_the_parts_of_rna_velocity_are_never_taken_for_the_counts(tmp_path):
+    adata = AnnData(np.log1p(COUNTS), layers={"ambiguous": COUNTS + 1, "spliced": COUNTS + 2, "unspliced": COUNTS + 3})
+    assert ch.read(saved(adata, tmp_path)).uns["cellhood"]["counts"] == "the layer spliced"
+    adata.raw = AnnData(COUNTS)
+    np.testing.assert_array_equal(ch.read(saved(adata, tmp_path)).X, COUNTS)
+
+
 def test_raw_wins_where_it_has_more_genes(tmp_path):
     adata = AnnData(COUNTS, layers={"counts": COUNTS}, obsm={"X_umap": np.ones((3, 2))})
     adata.raw = adata.copy()

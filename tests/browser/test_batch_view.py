@@ -103,3 +103,15 @@ def test_clusters_components_and_spaces(real, ifnb):
     harmony = ch.kbet(integrated, "stim", k=50, use_rep="X_harmony")
     assert rates["Harmony"] == f"{harmony.rejection_rate:.0%}"
     assert_shows(real.click("Harmony", "#sheet-0"), harmony)
+
+
+def test_all_numbers_of_the_three_tests_with_and_without_the_svd(real, ifnb):
+    real.open("view=batch&batch_k=20").tab("All numbers")
+    for options in ({}, {"svd_dims": 30, "use_rep": "X_pca", "adapt": False}):
+        result = ch.kbet(ifnb, "stim", k=20, extra_tests=True, **options)
+        rows = {row[0]: row[1:] for row in real.rows()}
+        for name, test in (("Chi-square", result), ("Likelihood ratio", result.lrt), ("Exact", result.exact)):
+            assert rows[f"{name}, observed rate"] == [f"{value:.3f}" for value in test.summary["observed"]]
+        if not options:
+            assert sum(int(row[3]) for row in real.rows(1)) == len(result.outsiders.cells)
+            real.more().choose("weighting", "Equally (R’s SVD)").choose("shares", "All cells")

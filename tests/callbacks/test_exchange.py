@@ -74,8 +74,11 @@ def test_a_gene_without_counts_says_so(page_of, simulated, view):
 def test_without_counts_only_the_views_that_need_none_work(page_of, simulated):
     simulated.X, simulated.uns["cellhood"]["counts"] = simulated.X * 0.3, ""
     page = page_of(simulated).show("map=pcs")
-    assert "no raw counts" in page.text("problem")
-    assert page.text("map-0-title") == "cell_type"
+    assert "no raw counts" in page.text("sentence")
+    stored = simulated.X[:, 0].toarray().ravel()
+    np.testing.assert_allclose(codes(page, 0), stored / stored.max() * 254, atol=0.501)
+    assert len(page.parts["tabs"]["children"]) == 1
+    assert "no raw counts" in page.show("map=pcs&view=residuals").text("problem")
     assert "kBET rejects" in page.show("map=pcs&view=batch").text("sentence")
 
 
@@ -98,7 +101,7 @@ def test_a_bug_in_a_view_is_a_sentence_not_a_stale_picture(page_of, simulated, m
     page = page_of(simulated).show("map=pcs")
     monkeypatch.setitem(picture.SCENES, "test", None)
     assert "unexpected" in page.show("map=pcs&view=batch").text("problem")
-    assert page.parts["@stage"]["areas"] == []
+    assert (page.parts["@stage"]["standsIn"], page.text("sentence")) == (True, "")
 
 
 def test_the_tooltip_names_the_cell_of_the_subset(page_of, simulated):
@@ -168,3 +171,28 @@ def test_a_stored_hierarchy_is_shown_under_its_own_level_numbers_without_a_fit(p
 def test_a_group_smaller_than_k_is_one_sentence(page_of, simulated):
     page = page_of(simulated).show("map=pcs&tab=conditions&condition=cell_type&reference=B&treated=Platelet")
     assert "Platelet has only" in page.text("problem")
+
+
+@pytest.mark.parametrize(
+    ("address", "cause"),
+    [
+        ("map=stored:X_pca&cells=cell_type%3DB&cells=lineage%3Dmyeloid", "there are only 0"),
+        (
+            "map=pcs&tab=conditions&condition=batch&reference=batch+1&treated=batch+2&cells=batch%3Dbatch+3",
+            "only 0 cells",
+        ),
+        ("map=pcs&view=batch&subsample=20", "too few"),
+    ],
+)
+def test_choices_that_leave_too_few_cells_are_one_sentence_with_a_way_back(page_of, simulated, address, cause):
+    page = page_of(simulated).show(address)
+    assert cause in page.text("problem")
+    assert "cells" in page.parts["@controls"]["shown"]
+    assert "subsample" not in address or "reset" in json.dumps(page.parts["readout-subsample"])
+
+
+def test_a_group_that_the_fit_lacks_selects_nothing_and_says_so(page_of, simulated):
+    page = page_of(simulated).show("map=pcs&view=hierarchy&select=9.99&root=8.88")
+    assert "no group 9.99" in page.text("notes")
+    assert "no group 8.88" in page.text("notes")
+    assert page.parts["@style"]["lit"] is None

@@ -23,6 +23,7 @@ def test_labels_of_any_type_become_groups(values, labels, codes):
 
 def test_fractions_and_many_whole_numbers_are_measures():
     assert isinstance(as_column("name", pd.Series(range(100))), Measure)
+    assert isinstance(as_column("Leiden", pd.Series(range(100))), Groups)
     np.testing.assert_array_equal(as_column("name", pd.Series([0.5, np.inf])).values, [0.5, np.nan])
 
 

@@ -1,6 +1,8 @@
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cellhood.analysis.explorer.edits import after_edit
 from cellhood.analysis.explorer.state import ViewState
 
 names = st.text(min_size=1, max_size=20)
@@ -26,3 +28,18 @@ def test_a_newer_format_is_not_guessed_at():
     state, notices = ViewState.from_address("gene=A&v=2")
     assert state == ViewState()
     assert "newer cellhood" in notices[0]
+
+
+@pytest.mark.parametrize(
+    ("before", "edit", "expected"),
+    [
+        ({"select": "2.5", "root": "3.1"}, {"n_pcs": 10}, {}),
+        ({"select": "type=B"}, {"n_pcs": 10}, {"select": "type=B"}),
+        ({"select": "2.5", "batch_k": 50}, {"batch": "donor"}, {"select": "2.5"}),
+        ({"select": "2.5", "space": "harmony"}, {"batch": "donor"}, {"space": "harmony"}),
+        ({"tab": "pair", "cell": 4, "select": "2.5"}, {"view": "batch"}, {"select": "2.5"}),
+        ({"batch_k": 50}, {"subsample": 500, "batch_k": 20}, {}),
+    ],
+)
+def test_an_edit_resets_only_what_it_outdates(before, edit, expected):
+    assert after_edit(ViewState(**before | edit), ViewState(**before)) == ViewState(**expected | edit)

@@ -135,9 +135,11 @@ def test_errors_reach_the_visitor_and_run_again_only_on_request(bench):
         bench.finish(bench.job(toy_jobs.refuse))
     job = bench.job(toy_jobs.crash)
     assert "KeyError" in bench.finish(job).detail
-    assert (bench.status(job).state, len(bench.runs())) == ("failed", 1)
+    bench.jobs.prefetch(job)
+    bench.finish(bench.job(toy_jobs.double))
+    assert (bench.status(job).state, len(bench.runs())) == ("failed", 2)
     bench.jobs.forget_failure(job.key)
-    assert (bench.finish(job).state, len(bench.runs())) == ("failed", 2)
+    assert (bench.finish(job).state, len(bench.runs())) == ("failed", 3)
 
 
 class Trap:

@@ -1,0 +1,57 @@
+"""All of kBET's numbers at one k."""
+
+import numpy as np
+from dash import html
+
+from cellhood.analysis.batch.kbet import KbetResult
+from cellhood.analysis.explorer.batch import Sample
+from cellhood.components.batch.test import reading
+from cellhood.components.scene import Scene, Sheet, grid
+from cellhood.components.tables import table
+from cellhood.components.wording import counted, percent
+
+_ROWS = {"observed": "observed rate", "expected": "expected rate", "signif": "significance"}
+
+
+def scene(tested: Sample, result: KbetResult) -> Scene:
+    tests = {"Chi-square": result, "Likelihood ratio": result.lrt, "Exact": result.exact}
+    rows = [
+        [
+            f"{name}, {label}",
+            *(f"{value:.3g}" if column == "signif" else f"{value:.3f}" for value in test.summary[column]),
+        ]
+        for name, test in tests.items()
+        if test
+        for column, label in _ROWS.items()
+    ]
+    pvalues = html.P(
+        f"The cells’ mean p-value is {result.mean_pvalue:.3g}. R’s average p-value, which tests all neighbourhoods "
+        f"pooled and so cannot show mixing, is {result.average_pvalue:.3g}.",
+        className="sum",
+    )
+    title = f"{result.params.n_repeats} draws of {result.params.test_size:,} cells, at α = {result.params.alpha:g}"
+    return Scene(
+        reading(tested.column.name, result),
+        sheets=[Sheet(title, [table(["", "Mean", "2.5%", "Median", "97.5%"], rows), pvalues]), _shares(tested, result)],
+        grid=grid({"s0": "fit-content(62%)", "s1": 1}),
+        notes=[*tested.notes, *result.notes],
+    )
+
+
+def _shares(tested: Sample, result: KbetResult) -> Sheet:
+    sizes, outsiders = np.bincount(tested.codes), result.outsiders
+    rows = [
+        [
+            tested.names[batch],
+            f"{sizes[batch]:,}",
+            percent(sizes[batch] / sizes.sum()),
+            f"{outsiders.counts[batch]:,}" if outsiders else "not sought",
+            percent(result.shares[batch]),
+        ]
+        for batch in tested.in_column_order
+    ]
+    title = "Batches"
+    if outsiders:
+        used = "adapted" if outsiders.adapted else "not adapted"
+        title += f" and {counted(len(outsiders.cells), 'outsider')} (p = {outsiders.pvalue:.2g}; shares {used})"
+    return Sheet(title, [table([tested.column.name, "Cells", "Share", "Outsiders", "Share tested against"], rows)])
