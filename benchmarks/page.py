@@ -85,10 +85,14 @@ def interaction(browser: Browser, folder: Path) -> None:
             "100 ms",
         )
         row("kBET α slider, to both plots", slider_steps(board, "alpha", plot(1), ("PageUp",)), "100 ms")
-        keys = "ArrowLeft", "ArrowRight"
-        for finest in (3, 2, 1):
-            times = slider_steps(board.open(f"view=hierarchy&levels={finest}&levels=100"), "levels", plot(0), keys)
-            row(f"Level change in Hierarchy, down to level {finest - 1}", times[::2], "100 ms")
+        level_changes(board, "14,000 simulated cells", (3, 2, 1))
+
+
+def level_changes(board: Dashboard, cells: str, starts: tuple[int, ...]) -> None:
+    for finest in starts:
+        board.open(f"view=hierarchy&levels={finest}&levels=100")
+        times = slider_steps(board, "levels", plot(0), ("ArrowLeft", "ArrowRight"))
+        row(f"Level change, down to level {finest - 1}, {cells}", times[::2], "100 ms")
 
 
 def main(real_file: Path | None) -> None:
@@ -103,6 +107,9 @@ def main(real_file: Path | None) -> None:
                 times = [launch_to_picture(browser, *files, cache=cache, first_launch=first) for cache in caches]
                 row(f"Launch to picture, {title}, {kind}", times, target)
         interaction(browser, folder)
+        if real_file:
+            with launched(real_file, cache=folder / "real") as (_, address):
+                level_changes(Dashboard(browser.new_page(viewport=WINDOW), address), real_file.name, (2, 1))
 
 
 if __name__ == "__main__":
