@@ -25,3 +25,12 @@ def kernel(function: Function) -> Function:
 def summing_kernel(function: Function) -> Function:
     """A `kernel` that may reorder its sums so as to use vectors. Only for whole numbers, whose sums are exact."""
     return cast(Function, numba.njit(cache=True, nogil=True, fastmath={"reassoc"})(function))  # noqa: TID251
+
+
+def lean_kernel(function: Function) -> Function:
+    """A `kernel` that allocates nothing, and so need not count references to the many arrays that it passes on.
+
+    `_nrt` is not public, but numba's own string and sorting kernels use it in the same way.
+    """
+    options = {"cache": True, "nogil": True, "error_model": "numpy", "_nrt": False, "forceinline": True}
+    return cast(Function, numba.njit(**options)(function))  # noqa: TID251

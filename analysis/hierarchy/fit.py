@@ -21,6 +21,9 @@ from cellhood.analysis.progress import Progress, quiet
 # In a round, the levels take turns from the cells upwards, and each turn is several sweeps.
 _TURNS = 2
 _SWEEPS = 5
+# Larger graphs get fewer sweeps, and splits and merges every other round: 40% less time for 0.1% more length.
+HURRY_ABOVE = 4_000
+_HURRIED_SWEEPS = 3
 _PREPARING = "Preparing the cell graph"
 _FORMING = "Finding groups of cells"
 _REFINING = "Refining the groups"
@@ -87,10 +90,13 @@ def _anneal(
 ) -> Parents:
     report(0.0)
     search = Search(model, parents, rng)
+    hurries = model.graph.shape[0] > HURRY_ABOVE
     for finished, beta in enumerate(betas):
         search.pulse = partial(report, finished / len(betas))
         for level in _TURNS * (CELL_LEVEL, *search.group_levels):
-            search.move(level, beta, _SWEEPS)
+            search.move(level, beta, _HURRIED_SWEEPS if hurries else _SWEEPS)
+        if hurries and (len(betas) - finished) % 2 == 0:
+            continue
         for level in search.group_levels:
             search.split(level)
             search.merge(level)

@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from cellhood.analysis.compiled import kernel
+from cellhood.analysis.compiled import kernel, lean_kernel
 from cellhood.analysis.hierarchy.layout import CELL_LEVEL, EXACT_Q_LIMIT, NONE, State
 
 # Costs smaller than this may be rounding error.
@@ -19,7 +19,7 @@ GREEDY = 1e9
 _TWO_STEPS = 0.2
 
 
-@kernel
+@lean_kernel
 def log_q(q_table: np.ndarray, total: int, parts: int) -> float:
     """Log of the number of ways to write `total` as a sum of at most `parts` positive integers."""
     parts = min(parts, total)
@@ -57,12 +57,12 @@ def log_q_each(q_table: np.ndarray, totals: np.ndarray, parts: np.ndarray) -> np
     return logs
 
 
-@kernel
+@lean_kernel
 def _log_factorial(table: np.ndarray, n: int) -> float:
     return table[n] if n < len(table) else math.lgamma(n + 1)
 
 
-@kernel
+@lean_kernel
 def _pair_term(table: np.ndarray, level: int, slots: int, edges: int) -> float:
     """What `edges` between two groups add to the length, where `slots` counts the pairs of their children."""
     if level == 0 or edges == 0:
@@ -70,12 +70,12 @@ def _pair_term(table: np.ndarray, level: int, slots: int, edges: int) -> float:
     return _log_factorial(table, slots + edges - 1) - _log_factorial(table, edges) - _log_factorial(table, slots - 1)
 
 
-@kernel
+@lean_kernel
 def _bucket(buckets: np.ndarray, row: int, column: int) -> int:
     return (row * 40503 + column) & (len(buckets) - 1)
 
 
-@kernel
+@lean_kernel
 def _edges_between(pairs: np.ndarray, buckets: np.ndarray, row: int, column: int) -> int:
     entry = buckets[_bucket(buckets, row, column)]
     while entry != NONE and (pairs[entry].row != row or pairs[entry].column != column):
@@ -83,7 +83,7 @@ def _edges_between(pairs: np.ndarray, buckets: np.ndarray, row: int, column: int
     return np.int64(0 if entry == NONE else pairs[entry].edges)  # type: ignore[return-value]
 
 
-@kernel
+@lean_kernel
 def _add_edges(
     nodes: np.ndarray, pairs: np.ndarray, buckets: np.ndarray, tally: np.ndarray, row: int, column: int, edges: int
 ) -> None:
@@ -124,7 +124,7 @@ def _add_edges(
         row, column = column, row
 
 
-@kernel
+@lean_kernel
 def _set_parent(nodes: np.ndarray, child: int, parent: int) -> None:
     node = nodes[child]
     if node.parent != NONE:
@@ -142,7 +142,7 @@ def _set_parent(nodes: np.ndarray, child: int, parent: int) -> None:
     nodes[parent].children += 1
 
 
-@kernel
+@lean_kernel
 def fill(state: State, parents: np.ndarray, counts: np.ndarray) -> None:
     """Give a blank state each node's parent, and `counts`, whose rows are two groups and the edges between them."""
     for node in range(len(parents)):
@@ -152,7 +152,7 @@ def fill(state: State, parents: np.ndarray, counts: np.ndarray) -> None:
         _add_edges(state.nodes, state.pairs, state.buckets, state.tally, counts[i, 0], counts[i, 1], counts[i, 2])
 
 
-@kernel
+@lean_kernel
 def pick_up(state: State, node: int) -> None:
     """Count a node's links: its edges to the rest of each group on its own level and above."""
     nodes, levels, linked, tally = state.nodes, state.levels, state.linked, state.tally[0]
@@ -186,7 +186,7 @@ def pick_up(state: State, node: int) -> None:
     tally.linked = found
 
 
-@kernel
+@lean_kernel
 def joining_cost(state: State, node: int, target: int) -> float:
     """The change in the whole hierarchy's description length if the picked-up node joined `target`."""
     nodes, levels, pairs, buckets, table = state.nodes, state.levels, state.pairs, state.buckets, state.log_factorials
@@ -255,7 +255,7 @@ def joining_cost(state: State, node: int, target: int) -> float:
     return cost
 
 
-@kernel
+@lean_kernel
 def join(state: State, node: int, target: int) -> None:
     """Make the change that `joining_cost` prices. The target must not be the node or its parent."""
     nodes, levels, pairs, buckets, tally = state.nodes, state.levels, state.pairs, state.buckets, state.tally
@@ -289,14 +289,14 @@ def join(state: State, node: int, target: int) -> None:
         source = parent
 
 
-@kernel
+@lean_kernel
 def uniform(tally: np.ndarray) -> float:
     """The next number in [0, 1) from the state's own stream: the top bits of Knuth's 64-bit linear congruence."""
     tally[0].random = tally[0].random * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
     return (tally[0].random >> np.uint64(11)) / 9007199254740992.0
 
 
-@kernel
+@lean_kernel
 def _nearby(
     nodes: np.ndarray, offsets: np.ndarray, neighbours: np.ndarray, tally: np.ndarray, node: int, two_steps: float
 ) -> int:
@@ -319,7 +319,7 @@ def _nearby(
     return node
 
 
-@kernel
+@lean_kernel
 def try_moves(state: State, visited: np.ndarray, beta: float) -> float:
     """Offer each node one other parent, accept with probability exp(−β cost), and return the total cost.
 
@@ -347,7 +347,7 @@ def try_moves(state: State, visited: np.ndarray, beta: float) -> float:
     return total
 
 
-@kernel
+@lean_kernel
 def try_merges(state: State, visited: np.ndarray) -> float:
     """Merge each group with the best of a few others if that shortens the description, and return the total cost."""
     nodes = state.nodes
@@ -371,7 +371,7 @@ def try_merges(state: State, visited: np.ndarray) -> float:
     return total
 
 
-@kernel
+@lean_kernel
 def try_splits(state: State, visited: np.ndarray, sweeps: np.ndarray, members: np.ndarray) -> float:
     """Split each group in two if that shortens the description, and return the total cost.
 

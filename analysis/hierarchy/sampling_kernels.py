@@ -13,7 +13,7 @@ from cellhood.analysis.hierarchy.kernels import join, joining_cost, pick_up, uni
 from cellhood.analysis.hierarchy.layout import CELL_LEVEL, NONE, State
 
 # numba's cache sees only this file. A test holds this to the hash of the two it calls, so their edits reach here.
-CALLED_SOURCES = "20387345992ea6bcf765159857499998"
+CALLED_SOURCES = "eeac0042e231248cd187afea2464b09e"
 
 # The share of proposals that ignore the edges, which lets any group be reached.
 _BLIND = 0.05

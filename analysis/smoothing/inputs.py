@@ -26,6 +26,7 @@ from cellhood.analysis.smoothing.thinning import Holdout, half_space, held_count
 from cellhood.analysis.threads import THREADS, for_each_block
 
 Genes = str | Sequence[str]
+_EXACT_IN_SINGLE_PRECISION = 2**24
 
 
 @dataclass(frozen=True)
@@ -112,11 +113,16 @@ def _read_rows(
     is_faulty, shares = False, np.zeros(len(genes))
     for cell in range(len(totals)):
         row, present = values[indptr[cell] : indptr[cell + 1]], columns[indptr[cell] : indptr[cell + 1]]
-        total = 0.0
+        total = excess = np.float32(0)
         for entry in range(len(row)):
             total += row[entry]
-            is_faulty |= abs(np.floor(row[entry])) != row[entry]
+            excess += abs(abs(np.floor(row[entry])) - row[entry])
+        is_faulty |= excess != 0
         totals[cell] = total
+        if total >= _EXACT_IN_SINGLE_PRECISION:
+            totals[cell] = 0
+            for entry in range(len(row)):
+                totals[cell] += row[entry]
         for number, gene in enumerate(genes):
             # A gene lies at much the same share of every row; bisecting would fetch far more memory.
             entry = int(shares[number] * len(present))

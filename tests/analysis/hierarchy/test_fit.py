@@ -54,8 +54,10 @@ def test_fits_are_as_short_as_graph_tools(reference_graph, name, degree_correcte
         assert_well_formed(fit, graph)
 
 
+@pytest.mark.parametrize("hurry_above", [100, 4000])
 @pytest.mark.parametrize("degree_corrected", [True, False])
-def test_a_planted_hierarchy_is_recovered(planted_graph, degree_corrected):
+def test_a_planted_hierarchy_is_recovered(planted_graph, degree_corrected, hurry_above, monkeypatch):
+    monkeypatch.setattr("cellhood.analysis.hierarchy.fit.HURRY_ABOVE", hurry_above)
     labels = np.random.default_rng(0).permutation(np.repeat(np.arange(12), 50))
     chances = 0.002 + 0.05 * np.kron(np.eye(3), np.ones((4, 4))) + 0.4 * np.eye(12)
     levels = fit_graph(planted_graph(labels, chances), degree_corrected=degree_corrected).levels

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import cellhood as ch
+from cellhood.analysis.smoothing.inputs import counts_and_totals
 
 COLUMNS = {
     "raw": "lognorm",
@@ -64,3 +65,16 @@ def test_new_coordinates_are_never_answered_from_the_old_ones(simulated):
 def test_bad_options_are_refused_by_cause(simulated, options, cause):
     with pytest.raises(ch.InputError, match=cause):
         ch.smooth(simulated, **{"gene": "CD3D"} | options)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "most"), [("float32", 9), ("float32", 10**7), ("float64", 10**9), ("uint8", 255), ("int32", 10**9)]
+)
+def test_counts_and_totals_are_exact_in_any_type_and_at_any_depth(dtype, most):
+    random = np.random.default_rng(0)
+    dense = (random.integers(most, size=(2500, 70)) * (random.random((2500, 70)) < random.random((2500, 1)))).astype(
+        dtype
+    )
+    counts, totals = counts_and_totals(sparse.csr_matrix(dense), (0, 33, 69))
+    np.testing.assert_array_equal(counts, dense[:, [0, 33, 69]].sum(axis=1, dtype=float))
+    np.testing.assert_array_equal(totals, dense.sum(axis=1, dtype=float))
