@@ -61,7 +61,7 @@
     map.reset = reset;
     maps.set(name, map);
     new ResizeObserver(() => {
-      if (map.size !== `${element.clientWidth} ${element.clientHeight}`) redraw(map);
+      for (const each of maps.values()) if (each.size !== sizeOf(projection(each))) redraw(each);
     }).observe(element);
     element.addEventListener("pointerenter", () => alignFrame(map));
     element.addEventListener("pointermove", (event) => {
@@ -80,16 +80,20 @@
 
   /** Where the origin lies in a map, the CSS pixels to a unit, and a cell's radius. Both axes have the same scale. */
   function projection({ element: { clientWidth: width, clientHeight: height } }) {
-    const fit = Math.min(width / cells.width, height / cells.height);
+    // The smallest map sets the scale of all, since a long title can leave one less room.
+    const fits = [...maps.values()].map(({ element }) => Math.min(element.clientWidth / cells.width, element.clientHeight / cells.height));
+    const fit = Math.min(...fits.filter(Boolean));
     const scale = fit * camera.zoom;
     const room = Math.sqrt((cells.width * cells.height) / cells.count) * fit;
     const radius = Math.min(5, 0.27 * room * Math.sqrt(camera.zoom));
     return { width, height, fit, scale, radius, left: width / 2 - camera.x * scale, top: height / 2 + camera.y * scale };
   }
 
+  const sizeOf = ({ width, height, scale }) => `${width} ${height} ${scale}`;
+
   function redraw(map) {
     const { width, height, radius, scale, left, top } = projection(map);
-    map.size = `${width} ${height}`;
+    map.size = sizeOf({ width, height, scale });
     if (!width || !height || map.layer.codes.length !== cells.count) return;
     const ratio = devicePixelRatio;
     Object.assign(map.canvas, { width: Math.round(width * ratio), height: Math.round(height * ratio) });

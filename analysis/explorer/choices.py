@@ -40,7 +40,7 @@ def groupings(dataset: Dataset) -> dict[str, str]:
 
 
 def colours(dataset: Dataset) -> dict[str, str]:
-    return {"": "Nothing", **{name: name for name in dataset.columns}}
+    return {"": "The gene", **{name: name for name in dataset.columns}}
 
 
 def paints(dataset: Dataset) -> dict[str, str]:
