@@ -107,7 +107,7 @@ def test_moves_alone_keep_the_posterior_among_partitions_of_one_size(level):
 
 
 def test_a_chain_outgrows_its_first_arrays_and_keeps_its_length():
-    model = Model(simple_graph(sparse.block_diag([np.ones((10, 10))] * 30)), degree_corrected=True)
+    model = Model(simple_graph(sparse.block_diag([sparse.coo_array(np.ones((10, 10)))] * 30)), degree_corrected=True)
     chain = Chain(model, start(300, 3), np.random.default_rng(0))
     room = (chain.state.nodes["level"] == 0).sum()
     for _ in range(30):

@@ -97,7 +97,7 @@ def test_empty_and_complete_graphs_have_one_group(cells, fill, degree_corrected)
 
 
 def test_components_and_isolated_cells_are_kept():
-    graph = sparse.block_diag([np.ones((12, 12)), np.ones((20, 20)), np.zeros((30, 30))])
+    graph = sparse.block_diag([sparse.coo_array(np.ones((12, 12))), np.ones((20, 20)), np.zeros((30, 30))])
     fit = fit_graph(graph, degree_corrected=False)
     assert_well_formed(fit, graph)
     assert same_partition(fit.levels["level_0"], np.repeat([0, 1, 2], [12, 20, 30]))

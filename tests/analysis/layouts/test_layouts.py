@@ -41,7 +41,9 @@ def test_a_grid_unfolds(layout, labels):
 @pytest.mark.parametrize("use_tree", [False, True])
 def test_components_stay_apart_and_in_the_picture(layout, use_tree):
     component = np.repeat(np.arange(4), [40, 25, 10, 5])
-    graph = sparse.block_diag([np.ones((40, 40)), np.ones((25, 25)), np.ones((10, 10)), np.zeros((5, 5))])
+    graph = sparse.block_diag(
+        [sparse.coo_array(np.ones((40, 40))), np.ones((25, 25)), np.ones((10, 10)), np.zeros((5, 5))]
+    )
     positions = draw_layout(graph, component if use_tree else None, layout=layout).positions
     distances = cdist(positions, positions) + np.diag(np.full(80, np.inf))
     assert (component[distances.argmin(axis=1)] == component)[:75].all()
