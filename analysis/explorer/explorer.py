@@ -9,15 +9,23 @@ from cachetools import LRUCache
 from cellhood.analysis.explorer import workers
 from cellhood.analysis.explorer.dataset import Dataset
 from cellhood.analysis.jobs.runner import Jobs
+from cellhood.analysis.smoothing.smoothers import Smoother
 
 Value = TypeVar("Value")
+_LEAST_BYTES, _BYTES_A_CELL, _USUAL_BYTES_A_CELL = 400 << 20, 4000, 200
 
 
 class Explorer:
     def __init__(self, dataset: Dataset, jobs: Jobs) -> None:
         self.dataset, self.jobs = dataset, jobs
-        # Entries grow with the cells, so fewer are kept of a larger data set.
-        self._recent: LRUCache[Hashable, Any] = LRUCache(min(max(1_000_000 // dataset.n_cells, 24), 96))
+        budget = max(_LEAST_BYTES, _BYTES_A_CELL * dataset.n_cells)
+
+        def size(value: Any) -> int:
+            """A drag of k leaves a wide table of weights at every step; anything else is a few numbers a cell."""
+            usual = dataset.n_cells * _USUAL_BYTES_A_CELL
+            return min(value.weights.nnz * 12 + usual if isinstance(value, Smoother) else usual, budget // 2)
+
+        self._recent: LRUCache[Hashable, Any] = LRUCache(budget, getsizeof=size)
         self._lock = Lock()
         self._cold = [workers.MAP, workers.SLOW]
 
