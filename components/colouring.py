@@ -33,7 +33,7 @@ def by_value(values: Floats, low: float, high: float, unit: str, colours: Colour
     return Colouring(codes, colours, True, legend, lambda cell: "missing" if missing[cell] else number(values[cell]))
 
 
-def by_group(groups: Groups, missing: str = "missing") -> Colouring:
+def by_group(groups: Groups) -> Colouring:
     """Clicking a legend entry selects its cells."""
     codes = np.where(groups.codes < 0, MISSING_CODE, groups.codes % len(palettes.HUES)).astype(np.uint8)
     present = np.flatnonzero(groups.sizes)
@@ -46,8 +46,8 @@ def by_group(groups: Groups, missing: str = "missing") -> Colouring:
         legend.append(html.Span(f"and {len(present) - _LEGEND_ENTRIES:,} more", className="unit"))
     if len(np.unique(present % len(palettes.HUES))) < len(present):
         legend.insert(0, html.Span("Colours repeat.", className="unit"))
-    legend += missing_entry(groups.n_missing, missing)
-    labels = [*groups.labels, missing]
+    legend += missing_entry(groups.n_missing)
+    labels = [*groups.labels, "missing"]
     return Colouring(codes, Colours(palettes.HUES, palettes.HUES), False, legend, lambda i: labels[groups.codes[i]])
 
 

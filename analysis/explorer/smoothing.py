@@ -1,6 +1,6 @@
 """The results behind the Smooth and Residuals views."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -68,7 +68,7 @@ def judged(space: Space, *, thin: float = 1) -> tuple[Expression, Coordinates]:
     gene, positions = expression(space, thin=thin), space.dataset.positions(space.state.gene)
     if space.state.holdout == "gene":
         found = space.principal(space.components(positions), positions)
-        return gene, Coordinates(found.key, found.scores, f"{found.origin} without {gene.name}", found.notes)
+        return gene, replace(found, origin=f"{found.origin} without {gene.name}")
     if space.state.holdout == "half":
         function = "smoothing.thinning:half_space"
         half = space.run(
@@ -149,11 +149,11 @@ def suggested_genes(space: Space, limit: int) -> list[str]:
     """Empty while the job behind the chosen kind is still running."""
     dataset, kind = space.dataset, space.state.suggest
     ranked: Integers | list[int] = dataset.suggested_genes
-    if kind == "variable" and dataset.has_counts:
+    if kind == "variable":
         components = space.meanwhile(space.components)
         detected = space.remember(("detected", space.counts_key), lambda: np.diff(space.counts().indptr))
         ranked = components.genes[detected[components.genes] >= _LEAST_DETECTED] if components else []
-    elif kind == "gain" and dataset.has_counts:
+    elif kind == "gain":
         # At the usual settings, so that moving a slider does not start the scan again.
         usual = space.variant(model="predictive", dispersion=None)
         scanned = space.meanwhile(lambda: scan(usual, space.within_reach(30)[0]))

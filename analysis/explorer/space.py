@@ -30,7 +30,7 @@ PENDING = "not yet"
 @dataclass(frozen=True)
 class Coordinates:
     key: str  # a fingerprint of the scores
-    scores: Floats  # all dimensions
+    scores: Floats
     origin: str  # for a sentence: "... 30 dimensions of <origin>"
     notes: tuple[str, ...] = ()
     on_sphere: bool = False
@@ -183,9 +183,10 @@ class Space:
             result = self.meanwhile(ask)
         except InputError as error:
             return str(error)
-        return (
-            result if result is not None else PENDING if self.awaited[-1].state == "running" else self.awaited[-1].state
-        )
+        if result is not None:
+            return result
+        state = self.awaited[-1].state
+        return PENDING if state == "running" else state
 
     def _subset(self, tokens: tuple[str, ...]) -> Subset:
         def choose() -> Subset:
