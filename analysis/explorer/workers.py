@@ -9,7 +9,7 @@ from cellhood.analysis.jobs.worker import WorkerProcess
 LANES = QUICK, MAP, SLOW = "quick", "map", "slow"
 
 
-def start_jobs(folder: Path) -> Jobs:
+def start_jobs(folder: Path, scheduler: str | None = None) -> Jobs:
     """Only the worker for the first picture starts now."""
     background = partial(WorkerProcess, background=True)
     jobs = Jobs(folder, {QUICK: WorkerProcess, MAP: background, SLOW: background})
