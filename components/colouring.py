@@ -11,7 +11,7 @@ from cellhood.analysis.explorer.columns import MOST_LISTED_GROUPS, Groups, Measu
 from cellhood.components import palettes
 from cellhood.components.actions import toggles
 from cellhood.components.palettes import Colours
-from cellhood.components.scene import MISSING_CODE, Colouring, Layer
+from cellhood.components.scene import MISSING_CODE, Colouring, Layer, Scale
 from cellhood.components.wording import number
 
 _LEGEND_ENTRIES = 40
@@ -30,7 +30,8 @@ def by_value(values: Floats, low: float, high: float, unit: str, colours: Colour
         html.Span(unit, className="unit"),
         *missing_entry(int(missing.sum())),
     ]
-    return Colouring(codes, colours, True, legend, lambda cell: "missing" if missing[cell] else number(values[cell]))
+    scale = Scale(values, low, high, unit)
+    return Colouring(codes, colours, scale, legend, lambda cell: "missing" if missing[cell] else number(values[cell]))
 
 
 def by_group(groups: Groups) -> Colouring:
@@ -48,7 +49,7 @@ def by_group(groups: Groups) -> Colouring:
         legend.insert(0, html.Span("Colours repeat.", className="unit"))
     legend += missing_entry(groups.n_missing)
     labels = [*groups.labels, "missing"]
-    return Colouring(codes, Colours(palettes.HUES, palettes.HUES), False, legend, lambda i: labels[groups.codes[i]])
+    return Colouring(codes, Colours(palettes.HUES, palettes.HUES), None, legend, lambda i: labels[groups.codes[i]])
 
 
 def column_layer(column: Groups | Measure) -> Layer:

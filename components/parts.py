@@ -65,7 +65,7 @@ def _map_parts(name: str, layer: Layer, map_name: str) -> Parts:
             "codes": _encode(colouring.codes),
             "colours": colouring.colours,
             "missing": palettes.MISSING,
-            "isRamp": colouring.is_ramp,
+            "isRamp": colouring.scale is not None,
             "crosses": colouring.crosses,
             "spotlight": layer.spotlight,
         },

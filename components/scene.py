@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import pandas as pd
 from dash.development.base_component import Component
 
 from cellhood.analysis.arrays import Floats, Integers, Mask
@@ -12,6 +13,17 @@ from cellhood.components.palettes import Colours
 SLOTS = {"map": 9, "plot": 4, "sheet": 2}
 MISSING_CODE = 255
 Properties = dict[str, dict[str, Any]]  # by the id of an element
+Numbers = Callable[[], pd.DataFrame]  # what a panel shows, for its CSV file; built only when that is asked for
+
+
+@dataclass(frozen=True)
+class Scale:
+    """The numbers behind a ramp of colours."""
+
+    values: Floats
+    low: float
+    high: float
+    unit: str
 
 
 @dataclass(frozen=True)
@@ -20,7 +32,7 @@ class Colouring:
 
     codes: Integers
     colours: Colours
-    is_ramp: bool
+    scale: Scale | None  # None for groups
     legend: list[Component]
     describe: Callable[[int], str]  # one cell's value, for the tooltip
     crosses: Sequence[int] = ()  # cells drawn with a symbol of their own
@@ -41,6 +53,8 @@ class Layer:
     colouring: Colouring
     caption: Any = ""  # beside the title; the name of the map if empty
     spotlight: Spotlight | None = None
+    numbers: Numbers | None = None  # a row a cell; by default the one value that its colour stands for
+    group: int | None = None  # of a map split by a column, the only group that it shows
 
 
 @dataclass(frozen=True)
@@ -49,12 +63,14 @@ class Plot:
 
     title: str
     figure: dict[str, Any]
+    numbers: Numbers | None = None
 
 
 @dataclass(frozen=True)
 class Sheet:
     title: str
     children: list[Any]
+    numbers: Numbers | None = None
 
 
 @dataclass(frozen=True)

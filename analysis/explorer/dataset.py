@@ -1,5 +1,6 @@
 """One open file, in the form that answers the page fastest."""
 
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -27,12 +28,24 @@ _SUGGESTIONS = 7
 _NOT_COORDINATES = ("true_factors", "CA_", "CM_")  # the simulated truth; the block model's affinities and marginals
 
 
+@dataclass(frozen=True)
+class Origin:
+    """How a script would read the same data: the bundled cells, an example, files by name, or else from memory."""
+
+    is_bundled: bool = False
+    example: str = ""
+    files: tuple[str, ...] = ()  # without their folders, which visitors should not learn
+    metadata: str = ""
+    options: dict[str, str] = field(default_factory=dict)
+
+
 class Dataset:
     """Read-only once built, so that every visitor can share it. Cells without counts are left out."""
 
-    def __init__(self, adata: AnnData, name: str) -> None:
+    def __init__(self, adata: AnnData, name: str, origin: Origin | None = None) -> None:
         found = adata.uns.get("cellhood", {})
-        self.name = name
+        self.name, self.origin = name, origin or Origin()
+        self.annotated: tuple[str, ...] = ()  # the columns that were made on the page
         self.simulated = bool(found.get("simulated", False))
         self.genes = GeneIndex(adata.var)
         self.genes_key = fingerprint(self.genes.names)
@@ -56,7 +69,8 @@ class Dataset:
             self.by_gene = sparse.csc_array(adata.shape if adata.X is None else adata.X, dtype=np.float32)
         require_enough_cells(len(kept))
 
-        self.cell_names = adata.obs_names[kept]
+        self.obs, self.var = adata.obs.iloc[kept], adata.var
+        self.cell_names = self.obs.index
         self.columns: dict[str, Groups | Measure] = {
             str(column): as_column(str(column), series.iloc[kept]) for column, series in adata.obs.items()
         }

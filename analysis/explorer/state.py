@@ -14,6 +14,7 @@ from cellhood.analysis.smoothing.thinning import Holdout
 FORMAT_VERSION = 1
 MAX_K = 200
 MAX_PCS = 50
+MAX_DEPTH = 8
 MAX_GENES = 500
 MAX_PINS = 9
 MAX_REPEATS = 1000
@@ -23,6 +24,7 @@ N_SEEDS = 3
 STORED = "stored:"  # the start of a map, a space or a fit that comes with the file
 
 View = Literal["smooth", "residuals", "batch", "hierarchy"]
+Palette = Literal["", "viridis", "magma", "cividis", "blues", "diverging"]
 TABS: dict[View, tuple[str, ...]] = {
     "smooth": ("maps", "gallery", "tuning", "pair", "conditions"),
     "residuals": ("gene", "scan"),
@@ -32,6 +34,9 @@ TABS: dict[View, tuple[str, ...]] = {
 Text = Annotated[str, Field(max_length=2000)]
 Level = Annotated[int, Field(ge=0, le=100)]
 Cells = Annotated[int, Field(ge=0, le=100_000_000)]
+Number = Annotated[float, Field(ge=-1e15, le=1e15)]
+Chosen = Annotated[str, Field(max_length=40_000)]  # some cells; a brush holds the address of a whole gene list
+QUALITY_FIELDS = ("min_counts", "max_counts", "min_genes", "max_genes", "max_mito")
 
 
 class ViewState(BaseModel):
@@ -41,14 +46,36 @@ class ViewState(BaseModel):
 
     view: View = "smooth"
     tab: Text = ""
+    data: Text = ""
+    read: tuple[Text, ...] = Field(default=(), max_length=30)
+    annotations: tuple[Text, ...] = Field(default=(), max_length=20)
     gene: tuple[Text, ...] = Field(default=(), max_length=MAX_GENES)
     cells: tuple[Text, ...] = Field(default=(), max_length=1000)
+    within: tuple[Text, ...] = Field(default=(), max_length=MAX_DEPTH)
+    min_counts: Cells | None = None
+    max_counts: Cells | None = None
+    min_genes: Cells | None = None
+    max_genes: Cells | None = None
+    max_mito: float | None = Field(default=None, ge=0, le=100)
     space: Text = ""
     n_pcs: int = Field(default=N_PCS, ge=2, le=MAX_PCS)
     map: Text = ""
-    order: Literal["shuffled", "high"] = "shuffled"
-    select: str = Field(default="", max_length=40_000)  # a brush holds the address of a whole gene list
+    select: Chosen = ""
+    against: Text = ""
+    makeup: Text = ""
     cell: Cells | None = None
+
+    order: Literal["shuffled", "high"] = "shuffled"
+    split: Text = ""
+    labels: Text = ""
+    palette: Palette = ""
+    low: Number | None = None
+    high: Number | None = None
+    size: float = Field(default=1, ge=0.3, le=3)
+    zoom: tuple[Number, Number, Annotated[float, Field(ge=1e-3, le=1e6)]] | None = None
+
+    lesson: Text = ""
+    step: int = Field(default=1, ge=1, le=1000)
 
     k: int = Field(default=30, ge=2, le=MAX_K)
     method: Method = "pooled"
@@ -102,7 +129,7 @@ class ViewState(BaseModel):
         if given.get("v", [str(FORMAT_VERSION)]) != [str(FORMAT_VERSION)]:
             return cls(), ["This link was made by a newer cellhood; upgrade to open it."]
         fields = {
-            name: given[name] if name == "levels" or get_origin(field.annotation) is tuple else given[name][-1]
+            name: given[name] if name in ("levels", "zoom") or get_origin(field.annotation) is tuple else given[name][-1]
             for name, field in cls.model_fields.items()
             if name in given
         }

@@ -105,7 +105,7 @@ def _verdicts(tested: Sample, result: KbetResult) -> Colouring:
     codes = np.where(untested, MISSING_CODE, rejected).astype(np.uint8)
     outsiders = tested.cells[result.outsiders.cells] if result.outsiders else np.empty(0, int)
     return with_crosses(
-        Colouring(codes, VERDICT_COLOURS, False, legend, describe), outsiders, "outsiders, in no other neighbourhood"
+        Colouring(codes, VERDICT_COLOURS, None, legend, describe), outsiders, "outsiders, in no other neighbourhood"
     )
 
 

@@ -61,7 +61,7 @@ def by_family(tree: Tree, within: Mask, finest: int, coarsest: int) -> Paint:
         path = (tree.name(level, tree.labels[level, position[cell]]) for level in range(coarsest, finest - 1, -1))
         return " › ".join(path) if within[cell] else "in another branch"
 
-    colouring = Colouring(on_map, Colours(_PALETTE, _PALETTE), False, legend, describe)
+    colouring = Colouring(on_map, Colours(_PALETTE, _PALETTE), None, legend, describe)
     return Paint(Layer(f"Groups at level {tree.numbers[finest]}", colouring), _HUES, codes, _TINTS)
 
 
