@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Generic, Literal, TypeVar
 
@@ -23,7 +23,7 @@ class Job(Generic[Result]):
     data: Callable[[], tuple[Any, ...]]  # the positional arguments; built only if the job has to run
     options: dict[str, Any] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def key(self) -> str:
         return fingerprint(code_version(), self.function, self.source, sorted(self.options.items()))
 

@@ -1,12 +1,10 @@
-"""A queue in front of one worker. Jobs are submitted one at a time, so a crash loses only one."""
+"""A queue in front of some workers. Each gets one job at a time, so a crash loses only one."""
 
 import logging
 import time
-import uuid
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Executor, Future, wait
-from dataclasses import dataclass, field
-from pathlib import Path
+from contextlib import suppress
 from threading import Condition, Thread
 from typing import Any
 
@@ -14,39 +12,26 @@ from cachetools import LRUCache
 
 from cellhood.analysis.errors import InputError
 from cellhood.analysis.jobs.job import Job, NotReadyError, Result, Status, Visitor
-from cellhood.analysis.jobs.signals import Signals, StoppedError, call
-from cellhood.analysis.jobs.store import Store
+from cellhood.analysis.jobs.signals import FailedError, StoppedError, call, plain
+from cellhood.analysis.jobs.store import BeingReadError, Store
+from cellhood.analysis.jobs.turns import QueueFullError, Run, Turns
 
-# A page that waits asks several times a second; one that has not asked for this long has moved on.
-LEASE_SECONDS = 3.0
-# How long a cancelled job may take to notice before its worker is replaced.
+# How long an evicted job may take to notice before its worker is replaced.
 GRACE_SECONDS = 1.5
+# How long the spare worker stays warm without work.
+SPARE_IDLE_SECONDS = 120.0
+_TICK_SECONDS = 0.05
+_DIED = "Its worker process died twice, most likely for lack of memory; close other programs or use fewer cells."
 _log = logging.getLogger(__name__)
 
 
-@dataclass
-class _Run:
-    job: Job[Any]
-    signals: Signals
-    unasked: bool  # queued ahead of need, so kept without anyone waiting
-    queued_at: float = field(default_factory=time.monotonic)
-    last_asked: dict[str, float] = field(default_factory=dict)
-    cancelled_at: float | None = None
-
-    @property
-    def wanted(self) -> bool:
-        return any(time.monotonic() - asked < LEASE_SECONDS for asked in self.last_asked.values())
-
-
 class Lane:
-    """Identical requests share one run. A run that nobody waits for goes on, but gives way to one that is wanted."""
+    """Carries out what `Turns` decides. Nothing slow happens under its lock, which every request takes."""
 
-    def __init__(self, new_executor: Callable[[], Executor], store: Store, signals_folder: Path) -> None:
-        self._new_executor, self._store, self._signals_folder = new_executor, store, signals_folder
-        self._executor: Executor | None = None
-        self._runs: dict[str, _Run] = {}
-        self._current: _Run | None = None
-        self._failures: LRUCache[str, InputError | str] = LRUCache(256)
+    def __init__(self, new_executor: Callable[[], Executor], store: Store, width: int) -> None:
+        self._new_executor, self._store, self._turns = new_executor, store, Turns(width)
+        self._idle: list[tuple[Executor, float]] = []  # with the time of its last job; the latest is last
+        self._failures: LRUCache[str, tuple[bool, str]] = LRUCache(256)  # whether the input was refused, and why
         self._closed = False
         self._changed = Condition()
         self._thread = Thread(target=self._serve, daemon=True)
@@ -54,37 +39,32 @@ class Lane:
 
     def result(self, job: Job[Result], visitor: Visitor) -> Result:
         """The job's result. If there is none yet, see that it is under way and raise `NotReadyError`."""
-        key = job.key
-        with self._changed:
-            # Under the lock, or a run could end between the look-up and the request, and be made twice.
-            if (result := self._store.get(key, job.result_type)) is not None:
+        try:
+            if (result := self._stored(job)) is not None:
                 return result
-            if isinstance(failure := self._failures.get(key), InputError):
-                raise InputError(*failure.args)
-            if failure is not None:
-                raise NotReadyError(Status(key, job.title, "failed", failure))
-            if key in visitor.cancelled:
-                self._withdraw(key, visitor)
-                raise NotReadyError(Status(key, job.title, "cancelled"))
-            run = self._enqueue(job, unasked=False)
-            run.last_asked[visitor.id] = time.monotonic()
-            visitor.asked.add(key)
-            ahead = self._current or run
-        # While the worker warms up, that is the stage; behind another job, its progress is not ours.
-        own = ahead is run or ahead.job.result_type is type(None)
-        stage, done = ahead.signals.latest() if own else (f"Waiting for another job: {ahead.job.title}", None)
-        raise NotReadyError(Status(key, job.title, "running", stage, done, time.monotonic() - run.queued_at))
+            with self._changed:
+                # Again, or a run that ended since the look-up would be made twice.
+                if (result := self._store.recent(job.key)) is not None:
+                    return result
+                status = self._request(job, visitor)
+        except BeingReadError:
+            status = Status(job.key, job.title, "running", "Reading it from the cache")
+        except QueueFullError as error:
+            status = Status(job.key, job.title, "running", str(error))
+        raise NotReadyError(status)
 
     def prefetch(self, job: Job[Any]) -> None:
         """Run a job when nothing else is wanted."""
-        with self._changed:
-            if job.key not in self._failures and self._store.get(job.key, job.result_type) is None:
-                self._enqueue(job, unasked=True)
+        with suppress(BeingReadError):
+            if self._stored(job) is None:
+                with self._changed:
+                    if job.key not in self._failures and self._store.recent(job.key) is None:
+                        self._turns.offer(job, time.monotonic())
+                        self._changed.notify()
 
     def release_others(self, visitor: Visitor) -> None:
         with self._changed:
-            for key in self._runs.keys() - visitor.asked:
-                self._runs[key].last_asked.pop(visitor.id, None)
+            self._turns.release(visitor.id, visitor.asked)
 
     def forget_failure(self, key: str) -> None:
         with self._changed:
@@ -96,74 +76,95 @@ class Lane:
             self._changed.notify()
         self._thread.join()
 
-    def _enqueue(self, job: Job[Any], *, unasked: bool) -> _Run:
-        if job.key not in self._runs:
-            self._runs[job.key] = _Run(job, Signals(self._signals_folder, uuid.uuid4().hex), unasked)
-            self._changed.notify()
-        return self._runs[job.key]
+    def _stored(self, job: Job[Result]) -> Result | None:
+        """Polls for a job that is under way leave the disk alone."""
+        if (result := self._store.recent(job.key)) is not None:
+            return result
+        with self._changed:
+            if self._turns.find(job.key) or job.key in self._failures:
+                return None
+        return self._store.get(job.key, job.result_type)
 
-    def _withdraw(self, key: str, visitor: Visitor) -> None:
-        if run := self._runs.get(key):
-            run.last_asked.pop(visitor.id, None)
-            if not run.wanted:
-                run.cancelled_at = time.monotonic()
-                del self._runs[key]
+    def _request(self, job: Job[Any], visitor: Visitor) -> Status:
+        key, now = job.key, time.monotonic()
+        if key in self._failures:
+            was_refused, reason = self._failures[key]
+            if was_refused:
+                raise InputError(reason)
+            return Status(key, job.title, "failed", reason)
+        if key in visitor.cancelled:
+            self._turns.cancel(key, visitor.id, now)
+            return Status(key, job.title, "cancelled")
+        if self._turns.find(key) is None:
+            self._changed.notify()
+        run, running = self._turns.ask(job, visitor.id, now), self._turns.running
+        visitor.asked.add(key)
+        ahead = run if run in running or len(running) < self._turns.width else running[0]
+        # While the worker warms up, that is the stage; behind another job, its progress is not ours.
+        own = ahead is run or ahead.is_warm_up
+        stage, done = ahead.signals.latest if own else (f"Waiting for another job: {ahead.job.title}", None)
+        return Status(key, job.title, "running", stage, done, now - run.queued_at)
 
     def _serve(self) -> None:
-        while run := self._take_next():
-            failure = self._execute(run)
+        while not self._closed:
             with self._changed:
-                if failure is not None:
-                    self._failures[run.job.key] = failure
-                if self._runs.get(run.job.key) is run:
-                    del self._runs[run.job.key]
-                self._current = None
-        self._discard_worker()
-
-    def _take_next(self) -> _Run | None:
+                now = time.monotonic()
+                for run in self._turns.advance(now):
+                    executor = self._idle.pop()[0] if self._idle else None
+                    Thread(target=self._see_through, args=(run, executor), daemon=True).start()
+                retired = self._retire_spare(now)
+                if not (retired or self._closed):
+                    self._changed.wait(_TICK_SECONDS if self._turns.waiting else SPARE_IDLE_SECONDS / 4)
+            _discard(retired)
         with self._changed:
-            while not self._closed:
-                self._runs = {key: run for key, run in self._runs.items() if run.wanted or run.unasked}
-                if self._runs:
-                    self._current = max(self._runs.values(), key=lambda run: run.wanted)
-                    return self._current
-                self._changed.wait()
-        return None
+            self._changed.wait_for(lambda: not self._turns.running)
+        for executor, _ in self._idle:
+            _discard(executor)
 
-    def _execute(self, run: _Run) -> InputError | str | None:
-        """Store the result, or return what went wrong."""
+    def _retire_spare(self, now: float) -> Executor | None:
+        is_extra = self._idle and len(self._idle) + len(self._turns.running) > self._turns.width
+        return self._idle.pop(0)[0] if is_extra and now - self._idle[0][1] > SPARE_IDLE_SECONDS else None
+
+    def _see_through(self, run: Run, executor: Executor | None) -> None:
+        error, executor = self._execute(run, executor)
+        if isinstance(error, FailedError):
+            _log.error("%s: %s", run.job.title, "\n".join([str(error), *getattr(error, "__notes__", ())]))
+        with self._changed:
+            if isinstance(error, FailedError | InputError):
+                self._failures[run.job.key] = not isinstance(error, FailedError), str(error)
+            if executor is not None:
+                self._idle.append((executor, time.monotonic()))
+            self._turns.finish(run, time.monotonic(), was_stopped=isinstance(error, StoppedError))
+            self._changed.notify()
+
+    def _execute(self, run: Run, executor: Executor | None) -> tuple[Exception | None, Executor | None]:
+        """Store the result. Returns what went wrong, and the executor if it can be used again."""
+        job = run.job
         for _ in range(2):
             try:
-                self._executor = self._executor or self._new_executor()
-                future = self._executor.submit(call, run.job.function, run.job.data(), run.job.options, run.signals)
-                if (result := self._outcome(run, future)) is not None:
-                    self._store.set(run.job.key, result)
+                executor = executor or self._new_executor()
+                future = executor.submit(call, job.function, job.data(), job.options, run.signals)
+                if not self._ends_in_time(run, future):
+                    run.signals.should_stop = True  # for executors that cannot kill
+                    _discard(executor)
+                    return StoppedError(), None
+                if (result := future.result()) is not None:
+                    self._store.set(job.key, result)
+                return None, executor
             except BrokenExecutor:
-                self._discard_worker()
-                continue
-            except StoppedError:
-                pass
-            except InputError as error:
-                return error
+                _discard(executor)
+                executor = None
             except Exception as error:
-                _log.exception("%s failed.", run.job.title)
-                return f"It ended with an unexpected {type(error).__name__}; the terminal has the details."
-            return None
-        return "Its worker process died twice, most likely for lack of memory; close other programs or use fewer cells."
+                return plain(error), executor
+        return FailedError(_DIED), None
 
-    def _outcome(self, run: _Run, future: Future[Any]) -> Any:
-        while not wait([future], timeout=0.05).done:
-            with self._changed:
-                displaced = not run.wanted and any(other.wanted for other in self._runs.values())
-            if self._closed or (run.cancelled_at and time.monotonic() - run.cancelled_at > GRACE_SECONDS):
-                run.signals.request_stop()  # for executors that cannot kill
-                self._discard_worker()
-                raise StoppedError
-            if run.cancelled_at or displaced:
-                run.signals.request_stop()
-        return future.result()
+    def _ends_in_time(self, run: Run, future: Future[Any]) -> bool:
+        while not wait([future], timeout=_TICK_SECONDS).done:
+            if self._closed or (run.evicted_at and time.monotonic() - run.evicted_at > GRACE_SECONDS):
+                return False
+        return True
 
-    def _discard_worker(self) -> None:
-        if self._executor is not None:
-            self._executor.shutdown(wait=False, cancel_futures=True)
-            self._executor = None
+
+def _discard(executor: Executor | None) -> None:
+    if executor is not None:
+        executor.shutdown(wait=False, cancel_futures=True)

@@ -11,11 +11,21 @@ from cellhood.analysis.jobs.store import Store
 
 
 class Jobs:
-    """Runs jobs in named lanes, each with its own executor, so that a long job holds up only its own kind."""
+    """Runs jobs in named lanes, each with its own workers, so that a long job holds up only its own kind.
 
-    def __init__(self, folder: Path, executors: Mapping[str, Callable[[], Executor]]) -> None:
-        self._store = Store(folder / "results")
-        self._lanes = {name: Lane(new, self._store, folder / "signals") for name, new in executors.items()}
+    A lane makes an executor for each job that it runs at once: as many as its width (1 by default), and one spare.
+    """
+
+    def __init__(
+        self,
+        folder: Path,
+        executors: Mapping[str, Callable[[], Executor]],
+        *,
+        widths: Mapping[str, int] | None = None,
+        on_close: Callable[[], None] = lambda: None,
+    ) -> None:
+        self._store, self._on_close = Store(folder / "results"), on_close
+        self._lanes = {name: Lane(new, self._store, (widths or {}).get(name, 1)) for name, new in executors.items()}
 
     def result(self, job: Job[Result], visitor: Visitor) -> Result:
         """Never waits: raises `NotReadyError` while the job runs, and `InputError` if the job refused its input."""
@@ -38,7 +48,12 @@ class Jobs:
         for lane in self._lanes.values():
             lane.forget_failure(key)
 
+    def problem(self) -> str:
+        """A sentence for the page while results cannot be saved, as on a full disk; otherwise empty."""
+        return self._store.problem
+
     def close(self) -> None:
         for lane in self._lanes.values():
             lane.close()
         self._store.close()
+        self._on_close()

@@ -1,92 +1,87 @@
 """Results on disk, with the recent ones in memory."""
 
-import io
 import logging
-import sqlite3
-import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from threading import Lock
 from typing import Any
 
-import diskcache
 import numpy as np
 from cachetools import LRUCache
-from diskcache.core import MODE_PICKLE
 
-from cellhood.analysis.errors import InputError
+from cellhood.analysis.jobs.disk import DiskCache, load
 from cellhood.analysis.jobs.job import Result
 
-DISK_BYTES = 8 << 30
 MEMORY_BYTES = 2 << 30
+# A larger file is read in the background, since a class waiting for it would take all of the server's threads.
+INLINE_BYTES = 16 << 20
 _log = logging.getLogger(__name__)
 
 
-class _PlainDisk(diskcache.Disk):
-    """diskcache unpickles by default, which would let whoever can write to the folder run code."""
-
-    def get(self, key: Any, raw: bool) -> Any:
-        if not raw:
-            raise ValueError("The cache holds a pickled key.")
-        return super().get(key, raw)
-
-    def fetch(self, mode: int, filename: str, value: Any, read: bool) -> Any:
-        if mode == MODE_PICKLE:
-            raise ValueError("The cache holds a pickled value.")
-        return super().fetch(mode, filename, value, read)
-
-
-def open_cache(folder: Path, **settings: Any) -> diskcache.Cache:
-    """A cache of text and bytes that only its user can read."""
-    try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        return diskcache.Cache(str(folder), disk=_PlainDisk, **settings)
-    except (OSError, sqlite3.Error) as error:
-        raise InputError(
-            f"The cache in {folder} cannot be used ({error}); delete it, or choose another folder with --cache-dir."
-        ) from error
+class BeingReadError(Exception):
+    """A large result is on its way from the disk into memory."""
 
 
 class Store:
     """Holds dataclasses of arrays and numbers. An entry that cannot be read counts as absent."""
 
     def __init__(self, folder: Path) -> None:
-        self._disk = open_cache(folder, size_limit=DISK_BYTES)
+        self._disk = DiskCache(folder)
         self._memory: LRUCache[str, Any] = LRUCache(MEMORY_BYTES, getsizeof=_size)
+        self._reader = ThreadPoolExecutor(1)
+        self._being_read: set[str] = set()
+        self._damaged: set[Path] = set()
         self._lock = Lock()
 
-    def get(self, key: str, result_type: type[Result]) -> Result | None:
+    @property
+    def problem(self) -> str:
+        return self._disk.problem
+
+    def recent(self, key: str) -> Any:
+        """The result if it is in memory."""
         with self._lock:
-            result = self._memory.get(key)
-        if result is not None:
-            return result
-        try:
-            packed = self._disk.get(key)
-            if packed is None:
-                return None
-            with np.load(io.BytesIO(packed), allow_pickle=False) as archive:
-                result = result_type(**{name: array if array.ndim else array.item() for name, array in archive.items()})
-        except (OSError, EOFError, ValueError, zipfile.BadZipFile, sqlite3.Error) as error:
-            _log.warning("A cached result could not be read (%s), so it is computed again.", error)
+            return self._memory.get(key)
+
+    def get(self, key: str, result_type: type[Result]) -> Result | None:
+        """Raises `BeingReadError` instead of waiting for a large file."""
+        with self._lock:
+            if key in self._memory:
+                return self._memory[key]
+            if key in self._being_read:
+                raise BeingReadError
+        if (file := self._disk.find(key)) is None or file in self._damaged:
             return None
-        self._remember(key, result)
-        return result
+        try:
+            if file.stat().st_size <= INLINE_BYTES:
+                return self._read(key, file, result_type)
+        except OSError:
+            return None
+        with self._lock:
+            if key not in self._being_read and key not in self._memory:
+                self._being_read.add(key)
+                self._reader.submit(self._read, key, file, result_type)
+        raise BeingReadError
 
     def set(self, key: str, result: Any) -> None:
-        packed = io.BytesIO()
-        np.savez(packed, allow_pickle=False, **vars(result))
-        packed.seek(0)
-        try:
-            self._disk.set(key, packed, read=True, retry=True)
-        except (OSError, sqlite3.Error) as error:
-            _log.warning("A result could not be saved (%s); check the space in the cache folder.", error)
-        self._remember(key, result)
-
-    def close(self) -> None:
-        self._disk.close()
-
-    def _remember(self, key: str, result: Any) -> None:
+        self._disk.save(key, result)
         with self._lock:
             self._memory[key] = result
+
+    def close(self) -> None:
+        self._reader.shutdown(cancel_futures=True)
+
+    def _read(self, key: str, file: Path, result_type: type[Result]) -> Result | None:
+        result = None
+        try:
+            result = load(file, result_type)
+        except Exception as error:  # damage can fail in any of zipfile's and numpy's parsers
+            _log.warning("A cached result could not be read (%s), so it is computed again.", error)
+            self._damaged.add(file)
+        with self._lock:
+            if result is not None:
+                self._memory[key] = result
+            self._being_read.discard(key)
+        return result
 
 
 def _size(result: Any) -> int:

@@ -10,7 +10,7 @@ from waiting import outcome, until
 
 from cellhood import InputError
 from cellhood.analysis.jobs import job as job_module
-from cellhood.analysis.jobs import lane
+from cellhood.analysis.jobs import lane, turns
 from cellhood.analysis.jobs.job import Job, NotReadyError, Visitor
 from cellhood.analysis.jobs.runner import Jobs
 from cellhood.analysis.jobs.worker import WorkerProcess
@@ -87,7 +87,7 @@ def test_the_key_covers_data_options_function_and_code(bench, monkeypatch):
 
 
 def test_cancel_stops_a_job_only_when_its_last_visitor_leaves(bench, monkeypatch):
-    monkeypatch.setattr(lane, "LEASE_SECONDS", 1000)
+    monkeypatch.setattr(turns, "LEASE_SECONDS", 1000)
     monkeypatch.setattr(lane, "GRACE_SECONDS", 1000)
     job, other = bench.job(toy_jobs.until_released), bench.job(toy_jobs.double)
     bench.status(job, Visitor("second"))
@@ -114,7 +114,7 @@ def test_work_done_ahead_gives_way_to_a_request(bench):
 
 
 def test_the_earlier_steps_of_a_drag_give_way_to_the_last(bench, monkeypatch):
-    monkeypatch.setattr(lane, "LEASE_SECONDS", 1000)
+    monkeypatch.setattr(turns, "LEASE_SECONDS", 1000)
     until(lambda: bench.status(bench.job(toy_jobs.until_released), Visitor("dragging")) and bench.runs())
     bench.status(bench.job(toy_jobs.until_released, 2), Visitor("dragging"))
     last, request = bench.job(toy_jobs.double, 3), Visitor("dragging")
