@@ -1,0 +1,1 @@
+"""What the web server does besides answering the page's callbacks."""
