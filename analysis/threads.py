@@ -1,15 +1,18 @@
 """Spreading kernels over the cores without letting the number of cores change a result."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import ExitStack, contextmanager
+from threading import Lock
 
 from threadpoolctl import threadpool_limits
 
 from cellhood.analysis.progress import Progress, quiet
 
 THREADS = min(os.cpu_count() or 1, 16)
+_blas_lock, _blas_limits = Lock(), ExitStack()
+_blas_users = 0
 
 
 def for_each_block(
@@ -25,6 +28,20 @@ def for_each_block(
         pool.shutdown(cancel_futures=True)
 
 
-def one_blas_thread() -> AbstractContextManager[object]:
-    """BLAS splits its sums by the number of threads, and UMAP would amplify the change in the last digit."""
-    return threadpool_limits(1, user_api="blas")
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """BLAS splits its sums by the number of threads, and UMAP would amplify the change in the last digit.
+
+    The limit is the whole process's, and a cluster's worker runs several jobs, so only the last to leave lifts it.
+    """
+    global _blas_users
+    with _blas_lock:
+        _blas_limits.enter_context(threadpool_limits(1, user_api="blas"))
+        _blas_users += 1
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            _blas_users -= 1
+            if not _blas_users:
+                _blas_limits.close()

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from cellhood.analysis.batch.curve import MixingCurve, size_grid
 from cellhood.analysis.batch.kbet import KbetResult, evaluate
 from cellhood.analysis.batch.repeats import N_REPEATS
 from cellhood.analysis.errors import InputError, require_whole
+from cellhood.analysis.jobs.split import Split, Spread, in_turn
 from cellhood.analysis.progress import Progress, quiet
 
 _JOINED = ("sizes", "codes", "tested", "counts", "statistics", "needed_size")
@@ -96,30 +97,23 @@ def cluster_curves(
     *,
     k: int | None = None,
     seed: int = 0,
+    spread: Spread = in_turn,
     progress: Progress = quiet,
 ) -> ClusterCurves:
     """Count each cluster's neighbourhoods among its own cells: at `k`, or over the cluster's own grid of sizes.
 
     `clusters` numbers them from 0; a cell with -1 is in none.
     """
-    from cellhood.analysis.batch.tally import mixing_curve  # loads numba, which reading a result must not
-
     n_clusters, n_batches = int(clusters.max()) + 1, int(codes.max()) + 1
     make_up, shapes = np.zeros((n_clusters, n_batches), np.int64), np.zeros((n_clusters, 3), np.int64)
-    curves = []
-    for cluster in range(n_clusters):
-        cells = np.flatnonzero(clusters == cluster)
-        done = make_up.sum() / len(codes)
-        make_up[cluster] = np.bincount(codes[cells], minlength=n_batches)
-        present, own_codes = np.unique(codes[cells], return_inverse=True)
-        if not (sizes := _sizes(len(cells), len(present), k)):
-            continue
-
-        def report(stage: str, part: float | None, done: float = done, n_cells: int = len(cells)) -> None:
-            progress("Counting batches in each cluster", done + (part or 0) * n_cells / len(codes))
-
-        curves.append(mixing_curve(points[cells], own_codes, sizes, seed=seed, progress=report))
-        shapes[cluster] = curves[-1].statistics.shape
+    np.add.at(make_up, (clusters[clusters >= 0], codes[clusters >= 0]), 1)
+    grids = [_sizes(int(cells.sum()), int(np.count_nonzero(cells)), k) for cells in make_up]
+    pieces = [(cluster, sizes) for cluster, sizes in enumerate(grids) if sizes]
+    work, weights = partial(_cluster_curve, seed=seed), [make_up[cluster].sum() for cluster, _ in pieces]
+    split = Split("Counting batches in each cluster", work, (points, codes, clusters), pieces, weights)
+    curves = spread(split, progress)
+    for (cluster, _), curve in zip(pieces, curves, strict=True):
+        shapes[cluster] = curve.statistics.shape
 
     def joined(name: str) -> Array:
         return np.concatenate([getattr(curve, name).ravel() for curve in curves] or [np.empty(0)])
@@ -163,6 +157,23 @@ def evaluate_clusters(
         raise InputError(f"No cluster can be tested, since each has {reasons}; use coarser clusters or a smaller k.")
     mean_rate = math.fsum(result.rejection_rate for result in results.values()) / len(results)
     return ClusterKbet(mean_rate, results, untested, clusters, batches, make_up)
+
+
+def _cluster_curve(
+    points: Floats,
+    codes: Integers,
+    clusters: Integers,
+    piece: tuple[int, tuple[int, ...]],
+    progress: Progress,
+    *,
+    seed: int,
+) -> MixingCurve:
+    from cellhood.analysis.batch.tally import mixing_curve  # loads numba, which the server must not
+
+    cluster, sizes = piece
+    cells = np.flatnonzero(clusters == cluster)
+    own_codes = np.unique(codes[cells], return_inverse=True)[1]
+    return mixing_curve(points[cells], own_codes, sizes, seed=seed, progress=progress)
 
 
 def _sizes(n_cells: int, n_batches: int, k: int | None) -> tuple[int, ...]:

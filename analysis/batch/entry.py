@@ -24,6 +24,7 @@ from cellhood.analysis.batch.repeats import N_REPEATS
 from cellhood.analysis.batch.silhouette import silhouette
 from cellhood.analysis.batch.tally import mixing_curve, table_curve
 from cellhood.analysis.errors import DataWarning, InputError, require_one_of, require_whole
+from cellhood.analysis.jobs.cluster import spread_on
 from cellhood.analysis.neighbours.supplied import supplied_table
 from cellhood.analysis.neighbours.table import N_PCS
 
@@ -117,19 +118,23 @@ def kbet_per_cluster(
     use_rep: str | None = None,
     n_pcs: int = N_PCS,
     seed: int = 0,
+    scheduler: str | None = None,
 ) -> ClusterKbet:
     """`kbet` within each cluster, on its own cells and batch shares, and the unweighted mean of the rates.
 
     This allows for batches that differ in their cell types. Without `k`, each cluster gets its own. Clusters with
-    one batch or too few cells are named in `untested` and left out of the mean.
+    one batch or too few cells are named in `untested` and left out of the mean. With the address of a
+    Dask `scheduler`, the clusters are spread over its workers.
     """
     codes, names = _batch_codes(data, batch)
     cluster_codes, cluster_names = labels_of(data, clusters, "cluster")
     if k is not None:
         require_whole("k", k, MIN_K, len(codes) - 1)
     cells, points = space_of(data, use_rep=use_rep, n_pcs=n_pcs, counts=counts)
+    with spread_on(scheduler) as spread:
+        curves = cluster_curves(points, codes[cells], cluster_codes[cells], k=k, seed=seed, spread=spread)
     result = evaluate_clusters(
-        cluster_curves(points, codes[cells], cluster_codes[cells], k=k, seed=seed),
+        curves,
         k=k,
         alpha=alpha,
         adapt=adapt,

@@ -34,20 +34,23 @@ def fit_hierarchy(
     n_pcs: int = N_PCS,
     key_added: str | None = KEY,
     seed: int = 0,
+    scheduler: str | None = None,
     progress: Progress = quiet,
 ) -> HierarchyFit:
     """Nested groups of cells, chosen to minimise the description length of the cell graph.
 
     `graph` is a sparse adjacency matrix, or an AnnData, in which two cells are joined when either is among the
     other's k - 1 nearest. The model chooses the number of groups and of levels; the best of `n_starts` is kept.
+    With the address of a Dask `scheduler`, the starts are spread over its workers.
     An AnnData gains `obs["nsbm_level_L"]`, `uns["schist"]["nsbm"]` and `obsp["nsbm_graph"]`, with `key_added` in
     place of "nsbm"; None leaves it as it is.
     """
     options: dict[str, Any] = {"degree_corrected": degree_corrected, "n_starts": n_starts, "seed": seed}
+    options |= {"scheduler": scheduler, "progress": progress}
     if not isinstance(graph, AnnData):
-        return fit_graph(graph, **options, progress=progress)
+        return fit_graph(graph, **options)
     placed, adjacency = cell_graph(graph, k=k, use_rep=use_rep, n_pcs=n_pcs, seed=seed)
-    fit = fit_graph(adjacency, **options, progress=progress)
+    fit = fit_graph(adjacency, **options)
     if key_added is not None:
         params = {"deg_corr": fit.degree_corrected, "n_init": n_starts, "random_seed": seed}
         params |= {"n_neighbors": k, "n_pcs": n_pcs}

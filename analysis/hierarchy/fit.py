@@ -16,6 +16,8 @@ from cellhood.analysis.hierarchy.result import HierarchyFit
 from cellhood.analysis.hierarchy.runs import random_streams, side_by_side
 from cellhood.analysis.hierarchy.search import Search
 from cellhood.analysis.hierarchy.start import rough_levels
+from cellhood.analysis.jobs.cluster import spread_on
+from cellhood.analysis.jobs.split import Split
 from cellhood.analysis.progress import Progress, quiet
 
 # In a round, the levels take turns from the cells upwards, and each turn is several sweeps.
@@ -30,13 +32,20 @@ _REFINING = "Refining the groups"
 
 
 def fit_graph(
-    graph: Any, *, degree_corrected: bool = True, n_starts: int = 1, seed: int = 0, progress: Progress = quiet
+    graph: Any,
+    *,
+    degree_corrected: bool = True,
+    n_starts: int = 1,
+    seed: int = 0,
+    scheduler: str | None = None,
+    progress: Progress = quiet,
 ) -> HierarchyFit:
     """Find nested groups of cells that describe the graph briefly, choosing the numbers of groups and levels.
 
     `graph` is a sparse adjacency matrix, read as undirected, unweighted and without loops. The search is a heuristic:
     a seed always gives the same hierarchy, and other seeds give others of similar length. The best of `n_starts`
-    independent searches is kept; they run on parallel threads, and more of them never give a longer description.
+    independent searches is kept; they run on parallel threads, or on the workers of a Dask `scheduler`, and more of
+    them never give a longer description.
     """
     require_whole("n_starts", n_starts, 1, 1_000)
     streams = random_streams(seed, n_starts)
@@ -44,12 +53,12 @@ def fit_graph(
     adjacency = simple_graph(graph)
     progress(_PREPARING, None)
     model = Model(adjacency, degree_corrected)
-    if n_starts == 1:
+    if n_starts == 1 and scheduler is None:
         parents, length = search_once(model, streams[0], progress)
     else:
-        searches = [partial(search_once, model, rng) for rng in streams]
-        found = side_by_side(searches, f"Searching from {n_starts} starts", progress, _share_of_search)
-        parents, length = min(found, key=lambda result: result[1])
+        starts = Split(f"Searching from {n_starts} starts", search_once, (model,), streams, share=_share_of_search)
+        with spread_on(scheduler, otherwise=_on_threads) as spread:
+            parents, length = min(spread(starts, progress), key=lambda result: result[1])
     return HierarchyFit(table_from_parents(parents), length, bool(degree_corrected))
 
 
@@ -72,6 +81,10 @@ def search_once(model: Model, rng: np.random.Generator, progress: Progress) -> t
     if (unstructured := model.length(one_group)) <= length:
         return one_group, unstructured
     return parents, length
+
+
+def _on_threads(starts: Split, progress: Progress) -> list[Any]:
+    return side_by_side(starts.calls(), starts.stage, progress, starts.share)
 
 
 def _share_of_search(stage: str, done: float) -> float:

@@ -10,6 +10,7 @@ from anndata import AnnData
 from cellhood.analysis.counts import as_counts
 from cellhood.analysis.errors import DataWarning, InputError, require_whole
 from cellhood.analysis.genes import gene_positions
+from cellhood.analysis.jobs.cluster import spread_on
 from cellhood.analysis.neighbours.table import N_PCS
 from cellhood.analysis.smoothing.correlation import Correlation, correlate
 from cellhood.analysis.smoothing.inputs import (
@@ -110,11 +111,13 @@ def scan(
     use_rep: str | None = None,
     n_pcs: int = N_PCS,
     seed: int = 0,
+    scheduler: str | None = None,
 ) -> pd.DataFrame:
     """The residual check of many genes (all by default), the worst fits first; genes without counts are left out.
 
     Columns: `total` counts, `dispersion`, `outliers` (cells with a tail below 0.001), `smallest_tail`, and `gain`,
-    the Poisson log-likelihood of the neighbours' predictions over one rate for all cells.
+    the Poisson log-likelihood of the neighbours' predictions over one rate for all cells. With the address of a Dask
+    `scheduler`, the genes are spread over its workers.
     """
     require_whole("k", k, 1, _MOST_K)
     positions = slice(None) if genes is None else list(gene_positions(adata.var, genes))
@@ -122,7 +125,8 @@ def scan(
     data = gene_in_space(adata, names[0], use_rep, n_pcs)
     by_gene = as_counts(adata.X)[:, positions][data.filled].tocsc()
     others = others_matrix(data.points, k, seed)
-    found = scan_genes(by_gene, others, data.totals, model=model, dispersion=dispersion, seed=seed)
+    with spread_on(scheduler) as spread:
+        found = scan_genes(by_gene, others, data.totals, model=model, dispersion=dispersion, seed=seed, spread=spread)
     table = pd.DataFrame(asdict(found), index=names).astype({"total": int, "outliers": int})
     return table[table["total"] > 0].sort_values(["outliers", "smallest_tail"], ascending=[False, True])
 

@@ -1,17 +1,21 @@
 """The residual check of many genes at once."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy import sparse
 
 from cellhood.analysis.arrays import Floats
 from cellhood.analysis.counts import summed_counts
+from cellhood.analysis.jobs.split import Split, Spread, in_turn
 from cellhood.analysis.progress import Progress, quiet
 from cellhood.analysis.smoothing.residuals import LeaveOneOut, Model
-from cellhood.analysis.threads import for_each_block
+from cellhood.analysis.threads import for_each_block, one_blas_thread
 
 RARE = 0.001
+GENES_IN_PIECE = 512
+_STAGE = "Checking each gene"
 
 
 @dataclass(frozen=True)
@@ -33,18 +37,39 @@ def scan_genes(
     model: Model = "predictive",
     dispersion: float | None = None,
     seed: int = 0,
+    spread: Spread = in_turn,
     progress: Progress = quiet,
 ) -> Scan:
-    check = LeaveOneOut.build(others, totals)
-    table = np.tile(np.array([[0.0], [0], [0], [1], [0]]), by_gene.shape[1])
+    genes = range(by_gene.shape[1])
+    pieces = [genes[start : start + GENES_IN_PIECE] for start in genes[::GENES_IN_PIECE]]
+    work = partial(_scan_piece, model=model, dispersion=dispersion, seed=seed)
+    split = Split(_STAGE, work, (by_gene, others, totals), pieces, [len(piece) for piece in pieces])
+    return Scan(*np.hstack(spread(split, progress)))
 
-    def check_genes(genes: slice) -> None:
-        for gene in range(genes.start, genes.stop):
-            counts = summed_counts(by_gene, [gene])
+
+def _scan_piece(
+    by_gene: sparse.csc_array,
+    others: sparse.csr_array,
+    totals: Floats,
+    genes: range,
+    progress: Progress,
+    *,
+    model: Model,
+    dispersion: float | None,
+    seed: int,
+) -> Floats:
+    """The fields of `Scan` as rows."""
+    check = LeaveOneOut.build(others, totals)
+    table = np.tile(np.array([[0.0], [0], [0], [1], [0]]), len(genes))
+
+    def check_genes(block: slice) -> None:
+        for column in range(block.start, block.stop):
+            counts = summed_counts(by_gene, [genes[column]])
             if total := counts.sum():
                 found = check.residuals(counts, model=model, dispersion=dispersion, seed=seed)
                 outliers = np.count_nonzero(found.tail < RARE)
-                table[:, gene] = total, found.dispersion, outliers, found.tail.min(), check.gain(counts)
+                table[:, column] = total, found.dispersion, outliers, found.tail.min(), check.gain(counts)
 
-    for_each_block(check_genes, by_gene.shape[1], 8, stage="Checking each gene", progress=progress)
-    return Scan(*table)
+    with one_blas_thread():
+        for_each_block(check_genes, len(genes), 8, stage=_STAGE, progress=progress)
+    return table
