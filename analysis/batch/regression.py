@@ -115,7 +115,7 @@ def regress_components(points: Floats, codes: Integers, *, n_top: int = 50, prog
     pvalues = special.betainc(freedom[1] / 2, freedom[0] / 2, within / total)
     n_top = min(n_top, len(total))
     adjusted = np.full(len(total), np.nan)
-    adjusted[:n_top] = _benjamini_hochberg(pvalues[:n_top])
+    adjusted[:n_top] = benjamini_hochberg(pvalues[:n_top])
     return PcRegression(
         100 * total / total.sum(), between / total, pvalues, _welch(means, squares, sizes), adjusted, n_top
     )
@@ -133,7 +133,7 @@ def _welch(means: Floats, squares: Floats, sizes: Integers) -> Floats:
     return 2 * special.stdtr(freedom, -np.abs(means[0] - means[1]) / np.sqrt(errors.sum(axis=0)))
 
 
-def _benjamini_hochberg(pvalues: Floats) -> Floats:
+def benjamini_hochberg(pvalues: Floats) -> Floats:
     falling = np.argsort(-pvalues)
     adjusted = np.empty_like(pvalues)
     adjusted[falling] = np.minimum.accumulate(pvalues[falling] * len(pvalues) / np.arange(len(pvalues), 0, -1))

@@ -1,0 +1,1 @@
+"""Marker genes of a set of cells."""

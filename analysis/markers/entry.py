@@ -1,0 +1,55 @@
+"""Marker genes of some cells of an AnnData."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from cellhood.analysis.arrays import Mask
+from cellhood.analysis.counts import as_counts, cell_totals, empty_cells_note
+from cellhood.analysis.errors import DataWarning, InputError, require_one_of
+from cellhood.analysis.markers.wilcoxon import Ranked, best_first
+
+
+def markers(adata: AnnData, cells: Any, *, against: Any = None) -> pd.DataFrame:
+    """The Wilcoxon rank-sum test of every gene's ln(1 + counts per 10,000), with the highest score first.
+
+    `cells` are compared with `against`, or with all other cells. Each is a mask, a list of cell names, or a tuple
+    (column, label). Cells in both are left out of both. Columns: `score` (z, corrected for ties), the two-sided
+    `pvalue`, `adjusted_pvalue` (Benjamini-Hochberg), `log2_fold_change`, `auc`, and the `mean_in`, `mean_out`,
+    `detected_in` and `detected_out` of the two sides.
+    """
+    first = _mask(adata, cells)
+    second = ~first if against is None else _mask(adata, against)
+    counts = as_counts(adata.X)
+    totals, used = cell_totals(counts), first | second
+    if not (filled := totals[used] > 0).all():
+        warnings.warn(empty_cells_note(filled), DataWarning, stacklevel=2)
+        used &= totals > 0
+    ranked = Ranked.of((counts if used.all() else counts[used]).tocsc(), totals[used])
+    table = ranked.compare(first[used], second[used])
+    if in_both := table.attrs["in_both"]:
+        warnings.warn(f"Left out {in_both:,} cells that are on both sides.", DataWarning, stacklevel=2)
+    return best_first(table.set_axis(adata.var_names))
+
+
+def _mask(adata: AnnData, cells: Any) -> Mask:
+    if isinstance(cells, tuple) and len(cells) == 2 and not all(part in adata.obs_names for part in cells):
+        column, label = cells
+        require_one_of("cell column", column, list(adata.obs.columns))
+        require_one_of(f"group of {column}", label, adata.obs[column].dropna().unique().tolist())
+        return adata.obs[column].isin([label]).to_numpy(bool)
+    if np.ndim(cells := list(cells) if isinstance(cells, set | frozenset) else cells) != 1:
+        raise InputError("These are not cells; pass a mask, a list of cell names or a tuple (column, label).")
+    values = pd.Series(cells)
+    if pd.api.types.is_bool_dtype(values):
+        if isinstance(cells, pd.Series) and cells.index.is_unique and adata.obs_names.isin(cells.index).all():
+            values = cells.reindex(adata.obs_names)
+        if len(values) != adata.n_obs:
+            raise InputError(f"The mask has {len(values):,} entries for {adata.n_obs:,} cells; give one a cell.")
+        return values.to_numpy(bool, na_value=False)
+    if unknown := values[~values.isin(adata.obs_names)].tolist():
+        raise InputError(f"No cell is called {unknown[0]!r}; pass cell names, a mask or a tuple (column, label).")
+    return adata.obs_names.isin(values)

@@ -1,0 +1,1 @@
+"""Scripts on the public library that reproduce what the page shows."""
