@@ -1,5 +1,6 @@
 """Running jobs, and the pieces of split ones, on the workers of a Dask scheduler."""
 
+import asyncio
 import time
 import uuid
 from collections import Counter, defaultdict, deque
@@ -116,7 +117,8 @@ class Cluster:
 
     def close(self) -> None:
         if self._client is not None:
-            self._client.close()
+            with suppress(TimeoutError):  # a scheduler that hangs
+                self._client.close()
 
     @contextmanager
     def _connection(self) -> Iterator[Any]:
@@ -131,6 +133,8 @@ class Cluster:
             if self._client is None or self._client.status != "running":
                 self.close()
                 try:
+                    with ThreadPoolExecutor(1) as apart:  # a notebook's own thread already runs a loop
+                        apart.submit(asyncio.run, _shake_hands(self._address)).result()
                     self._client = Client(self._address, timeout=CONNECT_SECONDS, set_as_default=False)
                 except Exception as error:  # a bad address, a refusal, silence, or another kind of server
                     raise ClusterError(silent) from error
@@ -209,6 +213,15 @@ def spread_on(scheduler: str | None, otherwise: Spread = in_turn) -> Iterator[Sp
     else:
         with closing(Cluster(scheduler)) as cluster:
             yield cluster.spread
+
+
+async def _shake_hands(address: str) -> None:
+    """A client's timeout does not cover this step, so it would wait for ever on a port that stays silent."""
+    from distributed import Security
+    from distributed.comm import connect
+
+    connection = await asyncio.wait_for(connect(address, **Security().get_connection_args("client")), CONNECT_SECONDS)
+    await connection.close()
 
 
 def _lacking(client: Any, worker: str, names: list[str]) -> list[str]:

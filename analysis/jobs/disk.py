@@ -3,6 +3,8 @@
 import errno
 import logging
 import os
+import sqlite3
+import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
@@ -20,7 +22,8 @@ from cellhood.analysis.jobs.job import Result
 DISK_BYTES = 8 << 30
 _SUFFIX = ".result"
 # Nothing is mapped into memory, since a mapped file that is cut short kills the process.
-_SETTINGS = {"timeout": 10, "sqlite_journal_mode": "delete", "sqlite_mmap_size": 0, "sqlite_synchronous": 0}
+_SETTINGS = {"sqlite_journal_mode": "delete", "sqlite_mmap_size": 0, "sqlite_synchronous": 0}
+_LOCK_SECONDS = 30
 _NO_SPACE = (errno.ENOSPC, errno.EDQUOT)
 _REFUSALS = ("SQLITE_FULL", "SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_PERM")
 _log = logging.getLogger(__name__)
@@ -102,7 +105,7 @@ class DiskCache:
 
     def _open(self) -> diskcache.Cache:
         _make_private(self._folder)
-        self._index = diskcache.Cache(str(self._folder), disk=_ResultFiles, size_limit=DISK_BYTES, **_SETTINGS)
+        self._index = _new_index(self._folder)
         _connected(self._index, self._remove_orphans)
         return self._index
 
@@ -113,6 +116,18 @@ class DiskCache:
             if file.name.partition(".")[0] not in keys:
                 with suppress(OSError):
                     file.unlink()
+
+
+def _new_index(folder: Path) -> diskcache.Cache:
+    """One of diskcache's opening statements does not wait for another server's lock, so this does."""
+    deadline = time.monotonic() + _LOCK_SECONDS
+    while True:
+        try:
+            return diskcache.Cache(str(folder), _LOCK_SECONDS, _ResultFiles, size_limit=DISK_BYTES, **_SETTINGS)
+        except sqlite3.OperationalError as error:
+            if _sqlite_name(error) != "SQLITE_BUSY" or time.monotonic() > deadline:
+                raise
+        time.sleep(0.01)
 
 
 def _connected(index: diskcache.Cache, action: Callable[[diskcache.Cache], Value]) -> Value:

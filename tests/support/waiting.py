@@ -2,6 +2,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
+import psutil
+
 from cellhood.analysis.jobs.job import NotReadyError
 
 
@@ -12,6 +14,14 @@ def until(condition, seconds=240):
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.01)
     return value
+
+
+def is_gone(process):
+    """An orphan stays a zombie where nothing collects it, as in some containers."""
+    try:
+        return psutil.Process(process).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 def outcome(ask):
