@@ -15,7 +15,7 @@ from cellhood.analysis.explorer.space import Space
 from cellhood.analysis.hierarchy.tree import Tree, adjusted_rand
 from cellhood.components.actions import link
 from cellhood.components.hierarchy import fits, groups, paint, uncertainty
-from cellhood.components.hierarchy.alluvial import alluvial
+from cellhood.components.hierarchy.alluvial import alluvial, alluvial_numbers
 from cellhood.components.scene import Scene
 
 
@@ -31,15 +31,18 @@ def show_groups(space: Space) -> Scene:
         selection_of(space),
     )
     compared = hierarchy.leiden(space) if state.compare == choices.LEIDEN else space.groupings.get(state.compare)
+    levels, beside = range(coarsest, finest - 1, -1), compared and compared.of(cells)
     plot = alluvial(
         tree,
-        range(coarsest, finest - 1, -1),
+        levels,
         painted,
-        compared and compared.of(cells),
+        beside,
         selection.members[within] if selection else None,
         space.annotation and space.annotation.of(cells),
     )
-    drawn = groups.scene(whole, tree, (finest, coarsest), painted.layer, plot)
+    drawn = groups.scene(
+        whole, tree, (finest, coarsest), painted.layer, plot, partial(alluvial_numbers, tree, levels, beside)
+    )
     if root:
         drawn = replace(drawn, focus=within, strip=groups.breadcrumb(whole.tree.path(*root)))
     if compared and (labelled := compared.codes[cells] >= 0).any():

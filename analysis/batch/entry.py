@@ -203,6 +203,11 @@ def lisi(
     return pd.Series(scatter(values, cells, len(codes)), index, name="lisi")
 
 
+def subsample(batch: Any, size: int, *, stratified: bool = False, seed: int = 0) -> Integers:
+    """The rising positions of the cells that `kbet` keeps with `subsample=size`, for the other measures to use."""
+    return sampling.subsample(_batch_codes(None, batch)[0], size, stratified=stratified, seed=seed)
+
+
 def _batch_codes(data: Any, batch: Any) -> tuple[Integers, list[Any]]:
     codes, names = labels_of(data, batch, "batch")
     return Batches.from_labels(codes).codes, names

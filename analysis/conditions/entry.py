@@ -11,7 +11,7 @@ from anndata import AnnData
 from cachetools import LRUCache, cached
 
 from cellhood.analysis.arrays import Floats, Integers, fingerprint
-from cellhood.analysis.conditions.pooled import donor_levels, gene_levels
+from cellhood.analysis.conditions.pooled import difference_table, donor_levels, gene_levels, largest_first
 from cellhood.analysis.conditions.sides import REFERENCE, TREATED, Sides, find_sides, require_groups_of
 from cellhood.analysis.counts import as_counts
 from cellhood.analysis.errors import DataWarning, InputError, require_one_of, require_whole
@@ -54,15 +54,15 @@ def difference(
         order = group_column(adata, condition).codes[rows]
         points = as_points(integrated_scores(as_counts(adata.X)[rows], order, adata.var_names, seed=seed)[:, :n_pcs])
     sides = _remembered_sides(points, labels[shown], k, seed)
-    table = _table(sides.levels(data.counts[shown], data.totals[shown], k), data.cells[shown])
+    table = difference_table(sides.levels(data.counts[shown], data.totals[shown], k), data.cells[shown])
     table.attrs["noise_floor"] = sides.noise_floor(data.counts[shown], data.totals[shown], k)
     return table
 
 
 def rank_differences(adata: AnnData, *, condition: str, groups: Sequence[Any] | None = None) -> pd.DataFrame:
     """Every gene pooled over each whole group, the largest differences first. Cells are not replicates: no p-values."""
-    table = _table(gene_levels(as_counts(adata.X), _sides(adata, condition, groups)[0]), adata.var_names)
-    return table.sort_values("difference", key=lambda values: -values.abs(), kind="stable")
+    table = difference_table(gene_levels(as_counts(adata.X), _sides(adata, condition, groups)[0]), adata.var_names)
+    return largest_first(table)
 
 
 def donor_differences(
@@ -71,7 +71,9 @@ def donor_differences(
     """A gene pooled over each donor's cells in each group; NaN where a donor has no cell in a group."""
     data, donors = gene_in_space(adata, gene, None, N_PCS, needs_space=False), group_column(adata, donor)
     labels, codes = _sides(adata, condition, groups)[0][data.filled], donors.codes[data.filled]
-    return _table(donor_levels(data.counts, data.totals, labels, codes, len(donors.categories)), donors.categories)
+    return difference_table(
+        donor_levels(data.counts, data.totals, labels, codes, len(donors.categories)), donors.categories
+    )
 
 
 def _sides(adata: AnnData, condition: str, groups: Sequence[Any] | None) -> tuple[Integers, tuple[Any, Any]]:
@@ -82,11 +84,6 @@ def _sides(adata: AnnData, condition: str, groups: Sequence[Any] | None) -> tupl
     for name in names:
         require_one_of(f"group of {condition}", name, list(column.categories))
     return np.select([column == names[0], column == names[1]], [REFERENCE, TREATED], -1), (names[0], names[1])
-
-
-def _table(levels: Floats, index: pd.Index) -> pd.DataFrame:
-    reference, treated = levels
-    return pd.DataFrame({"reference": reference, "treated": treated, "difference": treated - reference}, index=index)
 
 
 @cached(LRUCache(1), key=fingerprint, lock=Lock())

@@ -1,6 +1,7 @@
 """Whole groups of cells compared by their pooled counts."""
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from cellhood.analysis.arrays import Floats, Integers
@@ -22,3 +23,12 @@ def donor_levels(counts: Floats, totals: Floats, labels: Integers, donors: Integ
         pooled, depth = (np.bincount(donors[cells], part[cells], n_donors).astype(float) for part in (counts, totals))
         values[side, depth > 0] = level(pooled, depth)[depth > 0]
     return values
+
+
+def difference_table(levels: Floats, index: pd.Index | None = None) -> pd.DataFrame:
+    reference, treated = levels
+    return pd.DataFrame({"reference": reference, "treated": treated, "difference": treated - reference}, index=index)
+
+
+def largest_first(table: pd.DataFrame) -> pd.DataFrame:
+    return table.sort_values("difference", key=lambda values: -values.abs(), kind="stable")

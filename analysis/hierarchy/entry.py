@@ -7,18 +7,20 @@ from typing import Any
 import pandas as pd
 from anndata import AnnData
 
+from cellhood.analysis.arrays import Integers, Mask
 from cellhood.analysis.counts import as_counts, cell_totals
-from cellhood.analysis.errors import DataWarning, require_one_of
+from cellhood.analysis.errors import DataWarning, InputError, require_one_of
 from cellhood.analysis.hierarchy import records
 from cellhood.analysis.hierarchy.affinity import graph_affinity
 from cellhood.analysis.hierarchy.fit import fit_graph
 from cellhood.analysis.hierarchy.inputs import cell_graph, column_codes, fitted_graph, hierarchy_codes, stored_params
+from cellhood.analysis.hierarchy.leiden import leiden
 from cellhood.analysis.hierarchy.markers import weighted_markers
 from cellhood.analysis.hierarchy.membership import Membership
 from cellhood.analysis.hierarchy.posterior import Posterior
 from cellhood.analysis.hierarchy.result import HierarchyFit
 from cellhood.analysis.hierarchy.sampling import sample_posterior
-from cellhood.analysis.hierarchy.stored import KEY, level_columns
+from cellhood.analysis.hierarchy.stored import KEY, level_columns, stored_hierarchy
 from cellhood.analysis.hierarchy.tree import GRAPH_K
 from cellhood.analysis.neighbours.table import N_PCS
 from cellhood.analysis.progress import Progress, quiet
@@ -58,6 +60,37 @@ def fit_hierarchy(
             graph, key_added, placed, adjacency, fit.labels, params | {"use_rep": use_rep or "X_pca"}
         )
     return replace(fit, levels=fit.levels.set_axis(graph.obs_names[placed]))
+
+
+def adopt_hierarchy(
+    adata: AnnData, *, key: str = KEY, k: int = GRAPH_K, use_rep: str | None = None, n_pcs: int = N_PCS, seed: int = 0
+) -> pd.DataFrame:
+    """Store the hierarchy in `obs["nsbm_level_L"]` anew, as the page reads it, with the graph of the chosen space.
+
+    Its groups are numbered in tree order, levels that repeat another are dropped, and cells without a label form a
+    group of their own. The stored levels count from 0 again; the columns `level_L` of the result keep their old L.
+    """
+    placed, adjacency = cell_graph(adata, k=k, use_rep=use_rep, n_pcs=n_pcs, seed=seed)
+    found = stored_hierarchy(adata.obs[placed], key=key)
+    if found is None:
+        raise InputError(f"No cell has labels in columns named {key}_level_L; call fit_hierarchy first.")
+    params = {"deg_corr": True, "n_neighbors": k, "n_pcs": n_pcs, "use_rep": use_rep or "X_pca"}
+    records.write_hierarchy(adata, key, placed, adjacency, found.labels, params)
+    return pd.DataFrame(found.labels.T, adata.obs_names[placed], [f"level_{number}" for number in found.level_numbers])
+
+
+def leiden_clusters(
+    adata: AnnData,
+    *,
+    resolution: float = 1,
+    k: int = GRAPH_K,
+    use_rep: str | None = None,
+    n_pcs: int = N_PCS,
+    seed: int = 0,
+) -> pd.Series:
+    """Each cell's Leiden cluster on the graph that `fit_hierarchy` uses, numbered from the largest."""
+    placed, adjacency = cell_graph(adata, k=k, use_rep=use_rep, n_pcs=n_pcs, seed=seed)
+    return pd.Series(leiden(adjacency, resolution=resolution, seed=seed).labels, adata.obs_names[placed], name="leiden")
 
 
 def sample_hierarchy(
@@ -100,7 +133,7 @@ def cell_affinity(adata: AnnData, *, group_by: str | None = None, key: str = KEY
     """
     columns = list(level_columns(adata.obs, key).values()) if group_by is None else [group_by]
     placed, labels = hierarchy_codes(adata, key) if group_by is None else column_codes(adata.obs, columns)
-    affinity = graph_affinity(fitted_graph(adata, key, placed), labels)
+    affinity = _affinity(adata, key, placed, labels)
     records.write_membership(adata, [f"CA_{column}" for column in columns], placed, affinity)
     if group_by is None:
         adata.obs[records.STABILITY] = records.for_all_cells(affinity.stability(), placed)
@@ -116,8 +149,13 @@ def affinity_markers(adata: AnnData, group_by: str, group: Any, *, key: str = KE
     # A level's affinities are sums of those of the finest one.
     columns = levels[: levels.index(group_by) + 1] if group_by in levels else [group_by]
     placed, labels = column_codes(adata.obs, columns)
-    affinity = graph_affinity(fitted_graph(adata, key, placed), labels)
+    affinity = _affinity(adata, key, placed, labels)
     counts = as_counts(adata.X)[placed]
     weights = affinity.of_group(len(columns) - 1, names.index(str(group)))
     markers = weighted_markers(counts, cell_totals(counts), weights).set_axis(adata.var_names)
     return markers.sort_values("t", ascending=False, kind="stable")
+
+
+def _affinity(adata: AnnData, key: str, placed: Mask, labels: Integers) -> Membership:
+    corrected = stored_params(adata, key)["deg_corr"]
+    return graph_affinity(fitted_graph(adata, key, placed), labels, degree_corrected=corrected)

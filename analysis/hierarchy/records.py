@@ -10,9 +10,9 @@ from scipy import sparse
 
 from cellhood.analysis.arrays import Floats, Integers, Mask
 from cellhood.analysis.hierarchy.graphs import indicator, simple_graph
-from cellhood.analysis.hierarchy.length import level_lengths
 from cellhood.analysis.hierarchy.membership import Membership, ancestors_of
 from cellhood.analysis.hierarchy.posterior import Posterior
+from cellhood.analysis.hierarchy.result import LevelLengths
 from cellhood.analysis.hierarchy.stored import level_columns
 
 STABILITY = "cell_stability"
@@ -22,7 +22,15 @@ def write_hierarchy(
     adata: AnnData, key: str, placed: Mask, graph: Any, labels: Integers, params: dict[str, Any]
 ) -> None:
     """Replace everything stored under `key`. `params["deg_corr"]` says which model the statistics are for."""
+    from cellhood.analysis.hierarchy.length import level_lengths  # loads numba, which the server must not
+
     measured = level_lengths(graph, labels, degree_corrected=params["deg_corr"])
+    write_measured(adata, key, placed, graph, labels, params, measured)
+
+
+def write_measured(
+    adata: AnnData, key: str, placed: Mask, graph: Any, labels: Integers, params: dict[str, Any], measured: LevelLengths
+) -> None:
     make_writable(adata)
     _erase(adata, key)
     for level, groups in enumerate(labels):

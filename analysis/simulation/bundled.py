@@ -1,8 +1,19 @@
 """The simulated data set that opens when no file is given. Run this module to make it again."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from anndata import AnnData
 
 BUNDLED_FILE = Path(__file__).parents[2] / "assets" / "simulated_blood.h5ad"
+
+
+def bundled() -> "AnnData":
+    """The simulated cells that the page opens on, with their PCs and their map."""
+    from cellhood.analysis.reading.entry import read
+
+    return read(BUNDLED_FILE)
 
 
 def write_bundled() -> None:

@@ -2,13 +2,13 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import asdict
 
+import numpy as np
 import pandas as pd
 from anndata import AnnData
 
 from cellhood.analysis.counts import as_counts
-from cellhood.analysis.errors import DataWarning, InputError, require_whole
+from cellhood.analysis.errors import DataWarning, require_whole
 from cellhood.analysis.genes import gene_positions
 from cellhood.analysis.jobs.cluster import spread_on
 from cellhood.analysis.neighbours.table import N_PCS
@@ -20,10 +20,11 @@ from cellhood.analysis.smoothing.inputs import (
     others_matrix,
     remembered_smoother,
 )
-from cellhood.analysis.smoothing.residuals import LEAST_COUNTS_TO_FIT, LeaveOneOut, Model
+from cellhood.analysis.smoothing.residuals import LEAST_COUNTS_TO_FIT, LeaveOneOut, Model, Residuals
 from cellhood.analysis.smoothing.scan import scan_genes
 from cellhood.analysis.smoothing.smoothers import Method, reach
-from cellhood.analysis.smoothing.thinning import Holdout, thin_counts
+from cellhood.analysis.smoothing.thinning import Holdout, thin_counts, thin_gene
+from cellhood.analysis.smoothing.uniformity import calibrated_check, plain_check
 
 _MOST_K = 10_000
 
@@ -35,6 +36,7 @@ def smooth(
     method: Method = "pooled",
     k: int = 30,
     width: int | None = None,
+    thin: float = 1,
     use_rep: str | None = None,
     n_pcs: int = N_PCS,
     seed: int = 0,
@@ -44,9 +46,10 @@ def smooth(
     `pooled` divides the neighbourhood's counts by its total counts, and `mean_of_logs` averages the cells' own
     values. `tricube` and `shifted_tricube` pool with weights that reach 0 at the `width`-th nearest other cell
     (20 and 2k by default). `raw` does not smooth. `attrs` has the median `effective_size` and `own_weight`.
+    `thin` keeps each count with that probability, while the neighbours still come from all counts.
     """
     n_others = reach(method, k, width)
-    data = gene_in_space(adata, gene, use_rep, n_pcs, needs_space=n_others > 0)
+    data = gene_in_space(adata, gene, use_rep, n_pcs, needs_space=n_others > 0, thin=thin, seed=seed)
     smoother = remembered_smoother(data.points, method, n_others, seed)
     values = pd.Series(smoother(data.counts, data.totals), data.cells, name=gene if isinstance(gene, str) else "score")
     values.attrs = {"effective_size": smoother.effective_size, "own_weight": smoother.own_weight}
@@ -72,17 +75,32 @@ def residuals(
     `holdout="gene"` finds the neighbours in PCs made without the gene; `"half"` finds them in one half of the
     counts and checks the other.
     """
-    require_whole("k", k, 1, _MOST_K)
-    data = gene_in_space(adata, gene, use_rep, n_pcs, holdout=holdout, seed=seed)
-    check = LeaveOneOut.build(others_matrix(data.points, k, seed), data.totals)
-    result = check.residuals(data.counts, model=model, dispersion=dispersion, seed=seed)
-    if result.dispersion_source == "default":
-        note = f"{gene} has under {LEAST_COUNTS_TO_FIT} counts, too few to fit a dispersion; used {result.dispersion}."
-        warnings.warn(note, DataWarning, stacklevel=2)
-    columns = ("count", "expected", "pmf", "residual", "pvalue", "tail")
-    table = pd.DataFrame({name: getattr(result, name) for name in columns}, index=data.cells)
+    cells, result = _residuals(adata, gene, model, dispersion, k, holdout, use_rep, n_pcs, seed)
+    table = result.table.set_axis(cells)
     table.attrs = {"dispersion": result.dispersion, "impossible": int(result.impossible.sum())}
     return table
+
+
+def residual_plots(
+    adata: AnnData,
+    gene: Genes,
+    *,
+    plain: bool = False,
+    model: Model = "predictive",
+    dispersion: float | None = None,
+    k: int = 30,
+    holdout: Holdout | None = None,
+    use_rep: str | None = None,
+    n_pcs: int = N_PCS,
+    seed: int = 0,
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The numbers of the histogram and of the QQ plot of `residuals`, the second with a row a cell, the worst first.
+
+    They compare `tail` with the uniform distribution; if `plain`, `pmf` with counts simulated from the model.
+    """
+    cells, result = _residuals(adata, gene, model, dispersion, k, holdout, use_rep, n_pcs, seed)
+    check = plain_check(result, every_cell=True, seed=seed) if plain else calibrated_check(result, every_cell=True)
+    return check.histogram, check.qq.set_axis(cells[check.order])
 
 
 def loo_score(
@@ -91,13 +109,14 @@ def loo_score(
     *,
     k: int = 30,
     holdout: Holdout | None = None,
+    thin: float = 1,
     use_rep: str | None = None,
     n_pcs: int = N_PCS,
     seed: int = 0,
 ) -> float:
     """The summed predictive log probability of a gene's counts, each cell left out. Higher is a better k or space."""
     require_whole("k", k, 1, _MOST_K)
-    data = gene_in_space(adata, gene, use_rep, n_pcs, holdout=holdout, seed=seed)
+    data = gene_in_space(adata, gene, use_rep, n_pcs, holdout=holdout, thin=thin, seed=seed)
     return LeaveOneOut.build(others_matrix(data.points, k, seed), data.totals).score(data.counts)
 
 
@@ -127,8 +146,7 @@ def scan(
     others = others_matrix(data.points, k, seed)
     with spread_on(scheduler) as spread:
         found = scan_genes(by_gene, others, data.totals, model=model, dispersion=dispersion, seed=seed, spread=spread)
-    table = pd.DataFrame(asdict(found), index=names).astype({"total": int, "outliers": int})
-    return table[table["total"] > 0].sort_values(["outliers", "smallest_tail"], ascending=[False, True])
+    return found.table(names)
 
 
 def correlation(
@@ -139,6 +157,7 @@ def correlation(
     method: Method = "pooled",
     k: int = 30,
     width: int | None = None,
+    thin: float = 1,
     use_rep: str | None = None,
     n_pcs: int = N_PCS,
     seed: int = 0,
@@ -147,16 +166,36 @@ def correlation(
     data = gene_in_space(adata, first, use_rep, n_pcs)
     other = counts_and_totals(adata.X, gene_positions(adata.var, second))[0][data.filled]
     smoother = remembered_smoother(data.points, method, reach(method, k, width), seed)
-    return correlate(data.counts, other, data.totals, smoother, seed=seed)
+    counts, totals = thin_gene(np.array([data.counts, other]), data.totals, thin, seed=seed)
+    return correlate(counts[0], counts[1], totals, smoother, seed=seed)
 
 
 def thin(adata: AnnData, share: float, *, seed: int = 0) -> AnnData:
     """A copy in which each count is kept with probability `share`, as if sequenced less deeply. It keeps its PCs."""
-    if not 0 < share <= 1:
-        raise InputError(f"The share is {share}; use a number above 0 and at most 1.")
     counts = as_counts(adata.X).copy()
     counts.data = thin_counts(counts.data, share, seed)
     counts.eliminate_zeros()
     thinned = adata.copy()
     thinned.X = counts
     return thinned
+
+
+def _residuals(
+    adata: AnnData,
+    gene: Genes,
+    model: Model,
+    dispersion: float | None,
+    k: int,
+    holdout: Holdout | None,
+    use_rep: str | None,
+    n_pcs: int,
+    seed: int,
+) -> tuple[pd.Index, Residuals]:
+    require_whole("k", k, 1, _MOST_K)
+    data = gene_in_space(adata, gene, use_rep, n_pcs, holdout=holdout, seed=seed)
+    check = LeaveOneOut.build(others_matrix(data.points, k, seed), data.totals)
+    result = check.residuals(data.counts, model=model, dispersion=dispersion, seed=seed)
+    if result.dispersion_source == "default":
+        note = f"{gene} has under {LEAST_COUNTS_TO_FIT} counts, too few to fit a dispersion; used {result.dispersion}."
+        warnings.warn(note, DataWarning, stacklevel=3)
+    return data.cells, result

@@ -22,7 +22,7 @@ from cellhood.analysis.neighbours.table import Neighbours, as_points
 from cellhood.analysis.preprocessing.entry import coordinates
 from cellhood.analysis.preprocessing.pca import principal_components
 from cellhood.analysis.smoothing.smoothers import Method, Smoother
-from cellhood.analysis.smoothing.thinning import Holdout, half_space, held_counts
+from cellhood.analysis.smoothing.thinning import Holdout, half_space, held_counts, thin_gene
 from cellhood.analysis.threads import THREADS, for_each_block
 
 Genes = str | Sequence[str]
@@ -48,6 +48,7 @@ def gene_in_space(
     *,
     needs_space: bool = True,
     holdout: Holdout | None = None,
+    thin: float = 1,
     seed: int = 0,
 ) -> GeneInSpace:
     positions = gene_positions(adata.var, gene)
@@ -74,6 +75,7 @@ def gene_in_space(
         points = np.empty((len(counts), 0))
     if not filled[placed].all():
         warnings.warn(empty_cells_note(filled), DataWarning, stacklevel=3)
+    counts, totals = thin_gene(counts, totals, thin, seed=seed + positions[0])
     return GeneInSpace(filled, adata.obs_names[kept], counts, totals, points)
 
 

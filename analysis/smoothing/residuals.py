@@ -5,6 +5,7 @@ from functools import cache
 from typing import Literal, get_args
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from cellhood.analysis.arrays import Floats, Mask
@@ -42,6 +43,11 @@ class Residuals:
     def impossible(self) -> Mask:
         """Cells with a count where no neighbour has one, to which a plug-in model gives probability 0."""
         return np.isneginf(self.log_pmf)
+
+    @property
+    def table(self) -> pd.DataFrame:
+        columns = ("count", "expected", "pmf", "residual", "pvalue", "tail")
+        return pd.DataFrame({name: getattr(self, name) for name in columns})
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,10 @@
 """The residual check of many genes at once."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import partial
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from cellhood.analysis.arrays import Floats
@@ -27,6 +28,11 @@ class Scan:
     outliers: Floats  # the number of cells whose tail probability is below 0.001
     smallest_tail: Floats
     gain: Floats
+
+    def table(self, genes: pd.Index) -> pd.DataFrame:
+        """The genes that have counts, the worst fits first."""
+        table = pd.DataFrame(asdict(self), index=genes).astype({"total": int, "outliers": int})
+        return table[table["total"] > 0].sort_values(["outliers", "smallest_tail"], ascending=[False, True])
 
 
 def scan_genes(

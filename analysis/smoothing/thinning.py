@@ -8,6 +8,7 @@ from scipy import sparse
 
 from cellhood.analysis.arrays import Floats, Integers
 from cellhood.analysis.counts import cell_totals, summed_counts
+from cellhood.analysis.errors import InputError
 from cellhood.analysis.progress import Progress, quiet
 
 # How a gene is kept from choosing the neighbours that judge it: left out of the PCs, or judged on half of its counts.
@@ -21,11 +22,15 @@ class HalfSpace:
 
 
 def thin_counts(counts: Floats, share: float, seed: int | list[int]) -> Floats:
+    if not 0 < share <= 1:
+        raise InputError(f"The share is {share}; use a number above 0 and at most 1.")
     return np.random.default_rng(seed).binomial(counts.astype(np.int64), share).astype(counts.dtype)
 
 
 def thin_gene(counts: Floats, totals: Floats, share: float, *, seed: int = 0) -> tuple[Floats, Floats]:
     """The counts of one gene, or of a row each, and the totals, as if the whole matrix had been thinned."""
+    if share == 1:
+        return counts, totals
     genes = np.atleast_2d(counts)
     kept = thin_counts(np.vstack([genes, np.maximum(totals - genes.sum(axis=0), 0)]), share, seed)
     return kept[:-1].reshape(counts.shape), kept.sum(axis=0)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
 from cellhood.analysis.arrays import Floats, Integers
@@ -30,6 +31,19 @@ class Check:
     band_high: Floats
     n_simulations: int = 0
 
+    @property
+    def histogram(self) -> pd.DataFrame:
+        edges = {"from": BIN_EDGES[:-1], "to": BIN_EDGES[1:]}
+        return pd.DataFrame({**edges, "cells": self.heights, "expected_cells": self.expected_heights})
+
+    @property
+    def qq(self) -> pd.DataFrame:
+        """Indexed by the cells' positions."""
+        values = {
+            f"{name}_minus_log10": getattr(self, name) for name in ("observed", "expected", "band_low", "band_high")
+        }
+        return pd.DataFrame({"rank": self.ranks + 1, **values}, pd.Index(self.order[self.ranks], name="cell"))
+
 
 def minus_log10(probabilities: Floats) -> Floats:
     return np.abs(np.log10(np.maximum(probabilities, SMALLEST_PROBABILITY)))
@@ -46,22 +60,22 @@ def worst_first(result: Residuals, *, plain: bool) -> tuple[Floats, Integers]:
     return values, np.argsort(-values, kind="stable")
 
 
-def calibrated_check(result: Residuals) -> Check:
+def calibrated_check(result: Residuals, *, every_cell: bool = False) -> Check:
     """The i-th smallest tail against (i - 1/2) / n, with its pointwise 95% band."""
     n_cells = len(result.tail)
     values, order = worst_first(result, plain=False)
-    ranks = _drawn_ranks(n_cells, int(result.impossible.sum()))
+    ranks = np.arange(n_cells) if every_cell else _drawn_ranks(n_cells, int(result.impossible.sum()))
     low, high = (minus_log10(special.betaincinv(ranks + 1, n_cells - ranks, q)) for q in (0.975, 0.025))
     flat = np.diff(BIN_EDGES) * n_cells
     expected = minus_log10((ranks + 0.5) / n_cells)
     return Check(_histogram(result.tail), flat, order, ranks, values[order[ranks]], expected, low, high)
 
 
-def plain_check(result: Residuals, *, seed: int = 0) -> Check:
+def plain_check(result: Residuals, *, every_cell: bool = False, seed: int = 0) -> Check:
     """A probability is not uniform under the model, so its reference is counts simulated from the model."""
     n_cells = len(result.tail)
     values, order = worst_first(result, plain=True)
-    ranks = _drawn_ranks(n_cells, int(result.impossible.sum()))
+    ranks = np.arange(n_cells) if every_cell else _drawn_ranks(n_cells, int(result.impossible.sum()))
     random, heights, quantiles = np.random.default_rng(seed), [], []
     for _ in range(min(max(_SIMULATED_CELLS // n_cells, 3), 39)):
         log_pmf = result.predicted.log_pmf(result.predicted.draw(random))

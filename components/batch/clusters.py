@@ -1,12 +1,15 @@
 """kBET within each cluster, beside the cluster's batches."""
 
 import numpy as np
+import pandas as pd
 
+from cellhood.analysis.arrays import Floats
 from cellhood.analysis.batch.clusters import ClusterKbet
 from cellhood.analysis.explorer.batch import Sample
 from cellhood.analysis.explorer.columns import Groups
 from cellhood.components import palettes
 from cellhood.components.batch.boxes import RATE_AXIS, box
+from cellhood.components.batch.test import draws_table
 from cellhood.components.figure import Figure, axis, figure, plain
 from cellhood.components.scene import Plot, Scene, grid
 from cellhood.components.wording import counted, percent, shortened
@@ -23,8 +26,8 @@ def scene(tested: Sample, clusters: Groups, found: ClusterKbet) -> Scene:
         f"Within {counted(len(found.results), 'group')} of {clusters.name}, kBET rejects {percent(found.mean_rate)} of "
         f"the neighbourhoods on average (lower is better), and most in {worst}.",
         plots=[
-            Plot("Rejection rate, each at its own k", _rates(found)),
-            Plot(f"Make-up by {tested.column.name}", _make_up(tested, found)),
+            Plot("Rejection rate, each at its own k", _rates(found), lambda: _rate_numbers(found)),
+            Plot(f"Make-up by {tested.column.name}", _make_up(tested, found), lambda: _make_up_numbers(found)),
         ],
         grid=grid({"p0 p1": 1}, (3, 2)),
         notes=[
@@ -33,6 +36,24 @@ def scene(tested: Sample, clusters: Groups, found: ClusterKbet) -> Scene:
             *found.notes,
         ],
     )
+
+
+def _rate_numbers(found: ClusterKbet) -> pd.DataFrame:
+    """A row a draw, and one for each cluster that was not tested."""
+    draws = pd.concat(draws_table(result).assign(cluster=name) for name, result in found.results.items())
+    clusters = found.table.rename(
+        columns={"rejection_rate": "mean_observed_rate", "expected_rate": "mean_expected_rate"}
+    )
+    return clusters.reset_index().merge(draws, how="left", on="cluster").astype({"draw": "Int64"})
+
+
+def _make_up_numbers(found: ClusterKbet) -> pd.DataFrame:
+    rows = pd.MultiIndex.from_product([found.clusters, found.batches], names=["cluster", "batch"])
+    return pd.DataFrame({"cells": found.make_up.ravel(), "share": _shares(found).ravel()}, rows)
+
+
+def _shares(found: ClusterKbet) -> Floats:
+    return found.make_up / found.make_up.sum(axis=1, keepdims=True)
 
 
 def _rows(found: ClusterKbet, **settings: object) -> dict[str, object]:
@@ -62,7 +83,7 @@ def _rates(found: ClusterKbet) -> Figure:
 
 def _make_up(tested: Sample, found: ClusterKbet) -> Figure:
     codes = [tested.column.labels.index(name) for name in found.batches]
-    shares = found.make_up / found.make_up.sum(axis=1, keepdims=True)
+    shares = _shares(found)
     bars = [
         {
             "type": "bar",

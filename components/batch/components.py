@@ -42,10 +42,15 @@ def scene(tested: Sample, regression: PcRegression, silhouette: Silhouette) -> S
         f"{regression.strongest + 1} (R² {regression.max_r_squared:.2f}). Its silhouette is "
         f"{signed(silhouette.width)}, where 0 is mixed and 1 is apart.",
         plots=[
-            Plot("Variance of each PC", figure([variance], along, axis("% of these PCs’ variance"))),
+            Plot(
+                "Variance of each PC",
+                figure([variance], along, axis("% of these PCs’ variance")),
+                lambda: regression.table[["explained_variance"]],
+            ),
             Plot(
                 f"Share of each PC explained by {tested.column.name}",
                 figure(explained, along, axis("R²"), barmode="overlay", **LEGEND_ON_TOP),
+                lambda: regression.table,
             ),
         ],
         grid=grid({"p0": 1, "p1": 1}),

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from cellhood.analysis.batch.comparison import SpaceScores
 from cellhood.analysis.explorer.batch import Sample
@@ -15,6 +16,7 @@ from cellhood.components.tables import table
 from cellhood.components.wording import percent, shortened, signed
 
 _SHORT = 12  # a longer problem is a sentence, which goes into the notes
+_MEASURES = ("ilisi", "clisi", "silhouette", "batch_variance")
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "star")
 
 
@@ -45,14 +47,23 @@ def scene(tested: Sample, rows: list[Scored], k: int, cell_types: str) -> Scene:
         *tested.notes,
         *done[0][1].notes,
     ]
+
+    def numbers() -> pd.DataFrame:
+        measures = {name: [getattr(row.scores, name, np.nan) for row in rows] for name in _MEASURES}
+        table = pd.DataFrame(
+            {"space": [row.title for row in rows], "k": k, "rejection_rate": [row.rate for row in rows]}
+        )
+        return table.assign(**measures, problem=[row.problem for row in rows])
+
     return Scene(
         f"{'So far, ' if any(row.problem == PENDING for row in rows) else ''}{best[0].title} mixes "
         f"{tested.column.name} best: kBET rejects {percent(best[0].rate)} (lower is better){kept}.",
-        plots=[Plot("Mixing against kept cell types" if has_types else "Mixing", _plot(done, has_types))],
+        plots=[Plot("Mixing against kept cell types" if has_types else "Mixing", _plot(done, has_types), numbers)],
         sheets=[
             Sheet(
                 f"The same {len(tested.cells):,} cells in each space",
                 [table(headings, [_cells(row, k) for row in rows])],
+                numbers,
             )
         ],
         grid=grid({"s0": "fit-content(50%)", "p0": 1}),

@@ -1,6 +1,7 @@
 """All of kBET's numbers at one k."""
 
 import numpy as np
+import pandas as pd
 from dash import html
 
 from cellhood.analysis.batch.kbet import KbetResult
@@ -29,10 +30,18 @@ def scene(tested: Sample, result: KbetResult) -> Scene:
         f"pooled and so cannot show mixing, is {result.average_pvalue:.3g}.",
         className="sum",
     )
+
+    def numbers() -> pd.DataFrame:
+        summaries = {name: test.summary[list(_ROWS)].rename(columns=_ROWS).T for name, test in tests.items() if test}
+        return pd.concat(summaries, names=["test", "measure"])
+
     title = f"{result.params.n_repeats} draws of {result.params.test_size:,} cells, at α = {result.params.alpha:g}"
     return Scene(
         reading(tested.column.name, result),
-        sheets=[Sheet(title, [table(["", "Mean", "2.5%", "Median", "97.5%"], rows), pvalues]), _shares(tested, result)],
+        sheets=[
+            Sheet(title, [table(["", "Mean", "2.5%", "Median", "97.5%"], rows), pvalues], numbers),
+            _shares(tested, result),
+        ],
         grid=grid({"s0": "fit-content(62%)", "s1": 1}),
         notes=[*tested.notes, *result.notes],
     )
@@ -50,8 +59,16 @@ def _shares(tested: Sample, result: KbetResult) -> Sheet:
         ]
         for batch in tested.in_column_order
     ]
+
+    def numbers() -> pd.DataFrame:
+        columns = {"batch": tested.names, "cells": sizes, "share": sizes / sizes.sum()}
+        columns |= {"outsiders": outsiders.counts if outsiders else np.nan, "share_tested_against": result.shares}
+        return pd.DataFrame(columns).iloc[tested.in_column_order]
+
     title = "Batches"
     if outsiders:
         used = "adapted" if outsiders.adapted else "not adapted"
         title += f" and {counted(len(outsiders.cells), 'outsider')} (p = {outsiders.pvalue:.2g}; shares {used})"
-    return Sheet(title, [table([tested.column.name, "Cells", "Share", "Outsiders", "Share tested against"], rows)])
+    return Sheet(
+        title, [table([tested.column.name, "Cells", "Share", "Outsiders", "Share tested against"], rows)], numbers
+    )

@@ -3,7 +3,9 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
+from cellhood.analysis.arrays import Integers
 from cellhood.analysis.batch.curve import sizes_up_to
 from cellhood.analysis.batch.kbet import KbetResult, Neighbourhood, RateCurve, scatter
 from cellhood.analysis.explorer.batch import Sample
@@ -35,13 +37,17 @@ def scene(tested: Sample, result: KbetResult, curve: RateCurve) -> Scene:
         Plot(
             f"{params.n_repeats} draws of {params.test_size:,} cells",
             figure(boxes, {}, axis("Rejection rate", **RATE_AXIS), margin=margin),
+            lambda: draws_table(result),
         ),
-        Plot("Rate against k; click to set k", _against_k(curve, result)),
+        Plot("Rate against k; click to set k", _against_k(curve, result), lambda: _curve_numbers(curve)),
     ]
     saturated = result.rejection_rate >= _SATURATED
     return Scene(
         reading(tested.column.name, result),
-        [Layer(tested.column.name, by_group(tested.column)), Layer("kBET", _verdicts(tested, result))],
+        [
+            Layer(tested.column.name, by_group(tested.column)),
+            Layer("kBET", _verdicts(tested, result), numbers=lambda: verdict_table(tested, result)),
+        ],
         plots,
         grid=grid({"m0 m1": 3, "p0 p1": 2}),
         notes=notes,
@@ -74,7 +80,11 @@ def with_cell(drawn: Scene, tested: Sample, cell: int, found: Neighbourhood | No
         "ticktext": [plain(shortened(tested.names[batch], 12)) for batch in order],
         "automargin": True,
     }
-    plot = Plot(f"Around the clicked cell: p = {found.pvalue:.2g}", figure(bars, names, axis("Cells"), **LEGEND_ON_TOP))
+    plot = Plot(
+        f"Around the clicked cell: p = {found.pvalue:.2g}",
+        figure(bars, names, axis("Cells"), **LEGEND_ON_TOP),
+        lambda: pd.DataFrame({"batch": tested.names, **vars(found)}).iloc[order],
+    )
     return replace(drawn, plots=[*drawn.plots, plot], grid=grid({"m0 m0 m0 m1 m1 m1": 3, "p0 p0 p2 p2 p1 p1": 2}))
 
 
@@ -86,6 +96,26 @@ def sample_controls(tested: Sample, state: ViewState) -> Properties:
 
 def test_size_control(state: ViewState, used: int, most: int) -> Properties:
     return count_stepper("test_size", sizes_up_to(most), used, state.test_size)
+
+
+def draws_table(result: KbetResult) -> pd.DataFrame:
+    draws = np.arange(1, len(result.observed) + 1)
+    return pd.DataFrame({"draw": draws, "observed_rate": result.observed, "expected_rate": result.expected})
+
+
+def verdict_table(tested: Sample, result: KbetResult) -> pd.DataFrame:
+    pvalues = scatter(result.pvalues, tested.cells, len(tested.column.codes))
+    verdicts = np.select([np.isnan(pvalues), pvalues < result.params.alpha], ["not tested", "rejected"], "not rejected")
+    outsiders = np.isin(np.arange(len(pvalues)), _outsiders(tested, result))
+    return pd.DataFrame({"pvalue": pvalues, "verdict": verdicts, "outsider": outsiders})
+
+
+def _curve_numbers(curve: RateCurve) -> pd.DataFrame:
+    return pd.DataFrame({"k": curve.sizes, "observed_rate": curve.observed, "expected_rate": curve.expected})
+
+
+def _outsiders(tested: Sample, result: KbetResult) -> Integers:
+    return tested.cells[result.outsiders.cells] if result.outsiders else np.empty(0, int)
 
 
 def _verdicts(tested: Sample, result: KbetResult) -> Colouring:
@@ -103,7 +133,7 @@ def _verdicts(tested: Sample, result: KbetResult) -> Colouring:
         return f"{'rejected' if rejected[cell] else 'not rejected'}, p {pvalues[cell]:.2g}"
 
     codes = np.where(untested, MISSING_CODE, rejected).astype(np.uint8)
-    outsiders = tested.cells[result.outsiders.cells] if result.outsiders else np.empty(0, int)
+    outsiders = _outsiders(tested, result)
     return with_crosses(
         Colouring(codes, VERDICT_COLOURS, None, legend, describe), outsiders, "outsiders, in no other neighbourhood"
     )

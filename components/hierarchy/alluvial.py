@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from cellhood.analysis.arrays import Floats, Integers, Mask
 from cellhood.analysis.explorer.columns import Groups
@@ -79,6 +80,18 @@ def alluvial(
         {"range": [1.005, -0.005], "visible": False},
         margin={"l": 22, "r": 138 if annotation or compared else 50, "t": 40, "b": 10},
     )
+
+
+def alluvial_numbers(tree: Tree, levels: range, compared: Groups | None) -> pd.DataFrame:
+    """A row for each group of a level, and for each ribbon to `compared`, with the group to its left."""
+    columns = [(f"level_{tree.numbers[level]}", tree.labels[level] + tree.first[level]) for level in levels]
+    if compared:
+        columns.append((compared.name, np.array([*compared.labels, "missing"])[compared.codes]))
+    parts = []
+    for (left, sources), (name, groups) in pairwise([("", np.full(tree.labels.shape[1], "")), *columns]):
+        cells = pd.DataFrame({"column": name, "group": groups, "from_column": left, "from_group": sources})
+        parts.append(cells.groupby(list(cells)).size().reset_index(name="cells"))
+    return pd.concat(parts, ignore_index=True)
 
 
 def _level_column(tree: Tree, level: int, paint: Paint) -> Column:

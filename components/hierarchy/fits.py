@@ -1,5 +1,8 @@
 """Fits of the same graph, compared by description length."""
 
+import numpy as np
+import pandas as pd
+
 from cellhood.analysis.explorer.hierarchy import Hierarchy
 from cellhood.analysis.explorer.space import PENDING
 from cellhood.components.actions import option
@@ -19,12 +22,25 @@ def scene(fits: dict[str, Hierarchy | str], titles: dict[str, str], chosen: str,
         if isinstance(fit, str):
             rows.append([button, fit, "", ""])
             continue
-        groups = " › ".join(str(len(sizes)) for sizes in fit.tree.sizes[fit.tree.top :: -1])
+        groups = _groups(fit)
         if best and name in lengths:
             above = "best" if name == best else signed(lengths[name] - lengths[best], 0)
             rows.append([button, f"{lengths[name]:,.0f}", above, groups])
         else:
             rows.append([button, "not comparable", "", groups])
+
+    def numbers() -> pd.DataFrame:
+        nats = pd.Series([lengths.get(name, np.nan) for name in fits])
+        return pd.DataFrame(
+            {
+                "fit": [titles[name] for name in fits],
+                "description_length": nats,
+                "above_best": nats - nats.min(),
+                "groups": [_groups(done[name]) if name in done else "" for name in fits],
+                "problem": [fit if isinstance(fit, str) else "" for fit in fits.values()],
+            }
+        )
+
     so_far = " so far" if PENDING in fits.values() else ""
     notes = ["All these fits describe the same graph; lengths from other cells or spaces cannot be compared with them."]
     if len(lengths) < len(done):
@@ -35,8 +51,16 @@ def scene(fits: dict[str, Hierarchy | str], titles: dict[str, str], chosen: str,
         else "No fit has ended yet.",
         [layer],
         sheets=[
-            Sheet("Fits of this graph (shorter is better)", [table(["Fit", "Nats", "Above best", "Groups"], rows)])
+            Sheet(
+                "Fits of this graph (shorter is better)",
+                [table(["Fit", "Nats", "Above best", "Groups"], rows)],
+                numbers,
+            )
         ],
         grid=grid({"s0": "fit-content(55%)", "m0": 1}),
         notes=notes,
     )
+
+
+def _groups(fit: Hierarchy) -> str:
+    return " › ".join(str(len(sizes)) for sizes in fit.tree.sizes[fit.tree.top :: -1])

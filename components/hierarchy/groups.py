@@ -1,6 +1,7 @@
 """The block model's groups on the map and as an alluvial plot."""
 
 from dataclasses import replace
+from functools import partial
 
 import pandas as pd
 from dash import html
@@ -15,11 +16,12 @@ from cellhood.components.colouring import by_value
 from cellhood.components.controls import control_id
 from cellhood.components.figure import Figure
 from cellhood.components.hierarchy.paint import finest_with_at_most
-from cellhood.components.scene import Layer, Plot, Scene, Sheet, grid
+from cellhood.components.scene import Layer, Numbers, Plot, Scene, Sheet, grid
 from cellhood.components.tables import table
 from cellhood.components.wording import counted
 
 _MOST_GROUPS_AT_FIRST = 60
+_MARKERS = 25
 
 
 def shown_levels(tree: Tree, chosen: tuple[int, int] | None) -> tuple[int, int]:
@@ -30,14 +32,14 @@ def shown_levels(tree: Tree, chosen: tuple[int, int] | None) -> tuple[int, int]:
     return finest, coarsest
 
 
-def scene(whole: Hierarchy, tree: Tree, levels: tuple[int, int], layer: Layer, plot: Figure) -> Scene:
+def scene(whole: Hierarchy, tree: Tree, levels: tuple[int, int], layer: Layer, plot: Figure, numbers: Numbers) -> Scene:
     """`tree` is the whole hierarchy, or the branch that was drilled into."""
     marks = {level: str(tree.numbers[level]) for level in range(tree.top + 1)}
     slider = {"max": max(tree.top, 1), "marks": marks, "value": levels, "disabled": not tree.top}
     return Scene(
         _reading(tree, "The cells form" if tree is whole.tree else f"These {tree.labels.shape[1]:,} cells form"),
         [layer],
-        [Plot("Nested groups, and how many each level has", plot)],
+        [Plot("Nested groups, and how many each level has", plot, numbers)],
         grid=grid({"m0 p0": 1}, (4, 5)),
         notes=origin_notes(whole),
         controls={control_id("levels"): slider},
@@ -71,13 +73,15 @@ def with_group(drawn: Scene, name: str, can_drill: bool, markers: pd.DataFrame |
     )
     if isinstance(markers, str):
         content: Component = html.P(markers)
+        numbers = None
     else:
         rows = [
             [link(gene, gene=gene, paint=THE_GENE), f"{row.t:.1f}", f"{row.detected_in:.0%}", f"{row.detected_out:.0%}"]
-            for gene, row in markers.iterrows()
+            for gene, row in markers[markers["t"] > 0].head(_MARKERS).iterrows()
         ]
         content = table(["Gene", "Welch t", "Detected", "Outside"], rows)
-    sheet = Sheet(f"Markers of {name}, weighted by affinity", [content])
+        numbers = partial(markers.rename_axis, "gene")
+    sheet = Sheet(f"Markers of {name}, weighted by affinity", [content], numbers)
     return replace(drawn, sheets=[sheet], grid=grid({"m0 p0": 3, "s0 p0": 2}, (4, 5)), actions=actions)
 
 

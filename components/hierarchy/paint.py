@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from dash import html
 
 from cellhood.analysis.arrays import Floats, Integers, Mask
@@ -62,7 +63,8 @@ def by_family(tree: Tree, within: Mask, finest: int, coarsest: int) -> Paint:
         return " › ".join(path) if within[cell] else "in another branch"
 
     colouring = Colouring(on_map, Colours(_PALETTE, _PALETTE), None, legend, describe)
-    return Paint(Layer(f"Groups at level {tree.numbers[finest]}", colouring), _HUES, codes, _TINTS)
+    layer = Layer(f"Groups at level {tree.numbers[finest]}", colouring, numbers=lambda: _group_numbers(tree, within))
+    return Paint(layer, _HUES, codes, _TINTS)
 
 
 def by_column(column: Groups, within: Mask) -> Paint:
@@ -86,3 +88,9 @@ def by_mean(tree: Tree, within: Mask, finest: int, name: str, values: Floats, un
     return Paint(
         Layer(f"{name}, mean of each group", by_value(on_map, low, high, unit, palettes.MEASURE)), _RAMP, codes
     )
+
+
+def _group_numbers(tree: Tree, within: Mask) -> pd.DataFrame:
+    """Numbers, not names such as 1.10, which a spreadsheet would take for 1.1."""
+    groups = pd.DataFrame(tree.labels.T + tree.first, np.flatnonzero(within), [f"level_{n}" for n in tree.numbers])
+    return groups.astype("Int64").reindex(range(len(within)))

@@ -1,6 +1,7 @@
 """How sure the block model is: of each cell's groups, and of the number of groups at a level."""
 
 import numpy as np
+import pandas as pd
 from dash import html
 from dash.development.base_component import Component
 
@@ -29,7 +30,7 @@ def scene(whole: Hierarchy, level: int, stability: Floats, posterior: Posterior 
         ]
         for each in range(len(tree.labels))
     ]
-    sheet = Sheet("Description length by level", [table(["", "Groups", "Nats"], rows)])
+    sheet = Sheet("Description length by level", [table(["", "Groups", "Nats"], rows)], lambda: _length_numbers(whole))
     fitted = f"This fit has {len(tree.sizes[level]):,} groups at level {name}"
     plots, sentence = [], f"{fitted}; sampling shows how many other fits would have."
     if posterior:
@@ -38,8 +39,12 @@ def scene(whole: Hierarchy, level: int, stability: Floats, posterior: Posterior 
         span = low if low == high else f"{low} to {high}"
         sentence = f"{fitted}; 95% of the sampled hierarchies have {span}. {posterior.verdict}"
         plots = [
-            Plot(f"Groups at level {name} (R-hat {number(posterior.r_hat(level))})", _marginals(marginals)),
-            Plot("Trace of the chains", _trace(posterior)),
+            Plot(
+                f"Groups at level {name} (R-hat {number(posterior.r_hat(level))})",
+                _marginals(marginals),
+                lambda: pd.DataFrame({"probability": marginals}).rename_axis("groups")[marginals > 0],
+            ),
+            Plot("Trace of the chains", _trace(posterior), lambda: _trace_numbers(posterior)),
         ]
     return Scene(
         sentence,
@@ -51,6 +56,17 @@ def scene(whole: Hierarchy, level: int, stability: Floats, posterior: Posterior 
         _longer(posterior) if posterior else [],
         controls=stepper("level", range(tree.top + 1), level, [html.B(str(name))]),
     )
+
+
+def _length_numbers(whole: Hierarchy) -> pd.DataFrame:
+    groups, lengths = [len(sizes) for sizes in whole.tree.sizes], np.nan if whole.lengths is None else whole.lengths
+    return pd.DataFrame({"level": whole.tree.numbers, "groups": groups, "description_length": lengths})
+
+
+def _trace_numbers(posterior: Posterior) -> pd.DataFrame:
+    chains, rounds = np.indices(posterior.lengths.shape).reshape(2, -1)
+    table = pd.DataFrame({"chain": chains + 1, "round": rounds, "description_length": posterior.lengths.ravel()})
+    return table.assign(warm_up=rounds < posterior.warm_up)
 
 
 def _longer(posterior: Posterior) -> list[Component]:

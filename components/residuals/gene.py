@@ -1,6 +1,7 @@
 """Where neighbours fail to predict a gene's counts."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy import special
@@ -8,7 +9,14 @@ from scipy import special
 from cellhood.analysis.arrays import Mask
 from cellhood.analysis.smoothing.residuals import LEAST_COUNTS_TO_FIT, Model, Residuals
 from cellhood.analysis.smoothing.scan import RARE
-from cellhood.analysis.smoothing.uniformity import SMALLEST_PROBABILITY, Check, minus_log10, surprise
+from cellhood.analysis.smoothing.uniformity import (
+    SMALLEST_PROBABILITY,
+    Check,
+    calibrated_check,
+    minus_log10,
+    plain_check,
+    surprise,
+)
 from cellhood.components import palettes
 from cellhood.components.actions import link
 from cellhood.components.colouring import by_value, with_crosses
@@ -31,10 +39,15 @@ def scene(gene: str, result: Residuals, check: Check, measure: str, brush: str, 
         titles = "Probabilities, against simulation", f"QQ plot, with the range of {check.n_simulations} simulations"
     else:
         titles = "Histogram of tail probabilities", "QQ plot, with its 95% band"
+    of_all_cells = partial(plain_check if check.n_simulations else calibrated_check, result, every_cell=True)
     drawn = [
-        Plot(titles[0], plots.histogram(check)),
-        Plot(titles[1], plots.qq_plot(check, result, brush, selected)),
-        Plot("Residual against expected count", plots.against_expected(result)),
+        Plot(titles[0], plots.histogram(check), lambda: check.histogram),
+        Plot(titles[1], plots.qq_plot(check, result, brush, selected), lambda: of_all_cells().qq),
+        Plot(
+            "Residual against expected count",
+            plots.against_expected(result),
+            lambda: result.table[["expected", "residual"]].rename_axis("cell"),
+        ),
     ]
     notes = ["Drag across the QQ plot to select cells.", DENSITY_NOTE]
     if not check.n_simulations and (beyond := int(((result.tail < SMALLEST_PROBABILITY) & ~result.impossible).sum())):
@@ -59,7 +72,7 @@ def layer(gene: str, result: Residuals, measure: str) -> Layer:
         return f"{plots.about(result, cell)}; residual {number(result.residual[cell])}, p {result.pvalue[cell]:.2g}"
 
     marked = with_crosses(replace(colouring, describe=describe), np.flatnonzero(~possible), "probability 0")
-    return Layer(f"{gene}, {'residual' if measure == 'residual' else 'surprise'}", marked)
+    return Layer(f"{gene}, {'residual' if measure == 'residual' else 'surprise'}", marked, numbers=lambda: result.table)
 
 
 def model_note(result: Residuals, model: Model, k: int) -> str:

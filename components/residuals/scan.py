@@ -1,6 +1,7 @@
 """The table of the genes that fit worst."""
 
 import numpy as np
+import pandas as pd
 
 from cellhood.analysis.explorer.state import ViewState
 from cellhood.analysis.smoothing.residuals import DEFAULT_DISPERSION, LEAST_COUNTS_TO_FIT
@@ -47,6 +48,10 @@ def scene(scan: Scan, labels: list[str], state: ViewState, layer: Layer, n_cells
         ]
         for gene in order[:_ROWS]
     ]
+
+    def numbers() -> pd.DataFrame:
+        return scan.table(pd.RangeIndex(len(labels), name="gene")).loc[order].rename(index=labels.__getitem__)
+
     worst = checked[scan.outliers[checked].argmax()]
     notes = [
         f"Outliers are cells with a tail probability below {RARE}. Gain is the log-likelihood of the neighbours’ "
@@ -58,7 +63,7 @@ def scene(scan: Scan, labels: list[str], state: ViewState, layer: Layer, n_cells
         f"Of {len(checked):,} genes with counts, {labels[worst]} fits worst, with {scan.outliers[worst]:,.0f} outliers "
         f"where chance would give about {number(RARE * n_cells)}; click a gene to open it.",
         [layer],
-        sheets=[Sheet(f"The first {len(rows)} of {len(checked):,} genes", [table(["Gene", *headings], rows)])],
+        sheets=[Sheet(f"The first {len(rows)} of {len(checked):,} genes", [table(["Gene", *headings], rows)], numbers)],
         grid=grid({"s0 m0": 1}, (7, 5)),
         notes=notes,
         actions=[link(f"See the plots of {state.gene[0]}", tab="")],

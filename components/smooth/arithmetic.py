@@ -3,8 +3,10 @@
 from collections.abc import Iterable
 
 import numpy as np
+import pandas as pd
 from dash import html
 
+from cellhood.analysis.arrays import Integers
 from cellhood.analysis.counts import level
 from cellhood.analysis.explorer.smoothing import Expression
 from cellhood.analysis.smoothing.smoothers import TAPERED, Smoother
@@ -19,7 +21,20 @@ def arithmetic(gene: Expression, smoothers: list[Smoother], cell: int) -> Sheet:
     lines = [
         html.P([html.B(METHOD_NAMES[each.method]), _worked(gene, each, cell)], className="sum") for each in smoothers
     ]
-    return Sheet("The clicked cell comes first, then its nearest neighbours", lines)
+
+    def numbers() -> pd.DataFrame:
+        parts = []
+        for each in smoothers:
+            cells, weights = each.neighbourhood(cell)
+            parts.append(counts_table(gene, cells).assign(method=each.method, weight=weights))
+        return pd.concat(parts)
+
+    return Sheet("The clicked cell comes first, then its nearest neighbours", lines, numbers)
+
+
+def counts_table(gene: Expression, cells: Integers | None = None) -> pd.DataFrame:
+    table = pd.DataFrame({"count": gene.counts, "total_counts": gene.totals}).rename_axis("cell")
+    return table if cells is None else table.iloc[cells]
 
 
 def pooled_line(counts: float, totals: float) -> str:

@@ -3,9 +3,11 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 from dash import html
 
 from cellhood.analysis.arrays import Floats, Integers
+from cellhood.analysis.conditions.pooled import difference_table, largest_first
 from cellhood.analysis.counts import LOG_UNIT
 from cellhood.analysis.explorer.columns import Groups
 from cellhood.analysis.explorer.smoothing import Expression
@@ -14,7 +16,7 @@ from cellhood.components.actions import link, neighbourhood_links
 from cellhood.components.colouring import by_value
 from cellhood.components.figure import axis, figure, plain
 from cellhood.components.scene import Layer, Plot, Scene, Sheet, Spotlight, grid
-from cellhood.components.smooth.arithmetic import pooled_line
+from cellhood.components.smooth.arithmetic import counts_table, pooled_line
 from cellhood.components.tables import table
 from cellhood.components.wording import number, percent, shortened, signed
 
@@ -47,6 +49,7 @@ def scene(found: Comparison, gene_labels: list[str]) -> Scene:
             f"{treated} − {reference}",
             by_value(difference, -reach, reach, "difference of logs", palettes.DIVERGING),
             f"noise floor ±{found.noise_floor:.2f}",
+            numbers=lambda: difference_table(found.levels).assign(noise_floor=found.noise_floor),
         ),
     ]
     up, down = (percent((sign * difference > found.noise_floor).mean()) for sign in (1, -1))
@@ -86,7 +89,12 @@ def with_cell(drawn: Scene, found: Comparison, cell: int, neighbours: Integers, 
             className="sum",
         )
     )
-    return replace(drawn, layers=layers, sheets=[Sheet("The clicked cell", lines)], actions=neighbourhood_links())
+
+    def numbers() -> pd.DataFrame:
+        return counts_table(found.gene, neighbours.ravel()).assign(group=np.repeat(found.names, neighbours.shape[1]))
+
+    sheet = Sheet("The clicked cell", lines, numbers)
+    return replace(drawn, layers=layers, sheets=[sheet], actions=neighbourhood_links())
 
 
 def _make_up(column: Groups) -> str:
@@ -99,7 +107,7 @@ def _ranked(found: Comparison, labels: list[str]) -> Sheet:
     title = f"Largest differences, pooled over {found.among}"
     if found.by_gene is None:
         return Sheet(title, [html.P("The selection has cells of only one condition; clear it or select others.")])
-    reference, treated = found.by_gene
+    reference, treated = levels = found.by_gene
     rows = [
         [
             link(labels[gene], gene=labels[gene]),
@@ -109,7 +117,8 @@ def _ranked(found: Comparison, labels: list[str]) -> Sheet:
         ]
         for gene in np.argsort(-np.abs(treated - reference), kind="stable")[:_RANKED]
     ]
-    return Sheet(title, [table(["Gene", *found.names, "Difference"], rows)])
+    shown = table(["Gene", *found.names, "Difference"], rows)
+    return Sheet(title, [shown], lambda: largest_first(difference_table(levels, pd.Index(labels, name="gene"))))
 
 
 def _donors(found: Comparison, donors: Groups, levels: Floats) -> Plot:
@@ -127,4 +136,8 @@ def _donors(found: Comparison, donors: Groups, levels: Floats) -> Plot:
     names = [plain(shortened(name, 14)) for name in found.names]
     sides = {"tickvals": [0, 1], "ticktext": names, "range": [-0.4, 1.4], "showgrid": False}
     margin = {"l": 48, "r": 8, "t": 8, "b": 28}
-    return Plot(f"Each {donors.name}, {found.among}", figure([lines], sides, axis("Pooled"), margin=margin))
+    return Plot(
+        f"Each {donors.name}, {found.among}",
+        figure([lines], sides, axis("Pooled"), margin=margin),
+        lambda: difference_table(levels, pd.Index(donors.labels, name="donor")).iloc[present],
+    )

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from cellhood.analysis.arrays import Floats
 from cellhood.analysis.counts import LOG_UNIT, level
@@ -15,7 +16,7 @@ from cellhood.components.actions import link, neighbourhood_links
 from cellhood.components.colouring import by_value, column_layer
 from cellhood.components.figure import axis, figure
 from cellhood.components.scene import Layer, Plot, Scene, Spotlight, tiles
-from cellhood.components.smooth.arithmetic import arithmetic
+from cellhood.components.smooth.arithmetic import arithmetic, counts_table
 from cellhood.components.smooth.names import METHOD_NAMES
 from cellhood.components.wording import counted, number, percent, signed
 
@@ -36,12 +37,15 @@ class Truth:
 
 def raw_layer(gene: Expression, at_least: float = 0) -> Layer:
     values = level(gene.counts, gene.totals)
-    colouring = by_value(values, 0, max(values.max(), at_least) or 1, LOG_UNIT)
+    colouring = by_value(values, 0, np.nanmax(values, initial=at_least) or 1, LOG_UNIT)
 
     def describe(cell: int) -> str:
         return f"{number(values[cell])} ({gene.counts[cell]:,.0f} of {gene.totals[cell]:,.0f} counts)"
 
-    return Layer(f"{gene.name}, raw", replace(colouring, describe=describe))
+    def numbers() -> pd.DataFrame:
+        return counts_table(gene).assign(**{f"{gene.name}, raw ({LOG_UNIT})": values})
+
+    return Layer(f"{gene.name}, raw", replace(colouring, describe=describe), numbers=numbers)
 
 
 def smoothed_layer(gene: Expression, smoother: Smoother, highest: float | None = None) -> Layer:
@@ -114,6 +118,7 @@ def _reading(gene: Expression, smoother: Smoother) -> str:
 
 def _errors(truth: Truth) -> Plot:
     errors = [float(np.sqrt((error**2).mean())) for error in truth.errors.values()]
+    biases = [error.mean() for error in truth.errors.values()]
     bars = {
         "type": "bar",
         "orientation": "h",
@@ -122,11 +127,13 @@ def _errors(truth: Truth) -> Plot:
         "text": [f"{error:.2f}" for error in errors],
         "textposition": "outside",
         "cliponaxis": False,
-        "hovertext": [f"bias {signed(error.mean())}" for error in truth.errors.values()],
+        "hovertext": [f"bias {signed(bias)}" for bias in biases],
         "hoverinfo": "text",
         "marker": {"color": palettes.ACCENT},
     }
     margin = {"l": 104, "r": 40, "t": 4, "b": 44}
     return Plot(
-        "Error against the truth", figure([bars], axis("Root mean square"), {"autorange": "reversed"}, margin=margin)
+        "Error against the truth",
+        figure([bars], axis("Root mean square"), {"autorange": "reversed"}, margin=margin),
+        lambda: pd.DataFrame({"method": list(truth.errors), "root_mean_square": errors, "bias": biases}),
     )

@@ -1,6 +1,7 @@
 """One gene against another, beside genes that are unrelated by construction."""
 
 import numpy as np
+import pandas as pd
 
 from cellhood.analysis.arrays import Floats
 from cellhood.analysis.smoothing.correlation import Correlation
@@ -14,12 +15,14 @@ def scene(first: str, second: str, found: Correlation) -> Scene:
     limits = [float(np.quantile(np.abs(null), 0.95)) for null in (found.null_raw, found.null_smoothed)]
     shown_null = np.corrcoef(*found.null_values).flat[1] if np.ptp(found.null_values, axis=1).all() else 0
     plots = [
-        Plot(f"Raw: r = {signed(found.raw)}", _against(found.raw_values, first, second)),
-        Plot(f"Smoothed: r = {signed(found.smoothed)}", _against(found.smoothed_values, first, second)),
-        Plot(f"r in {len(found.null_smoothed)} unrelated simulated pairs", _null(found)),
-        Plot(
+        _against(f"Raw: r = {signed(found.raw)}", found.raw_values, first, second),
+        _against(f"Smoothed: r = {signed(found.smoothed)}", found.smoothed_values, first, second),
+        Plot(f"r in {len(found.null_smoothed)} unrelated simulated pairs", _null(found), lambda: _null_numbers(found)),
+        _against(
             f"One such pair, smoothed: r = {signed(shown_null)}",
-            _against(found.null_values, f"Simulated, like {first}", f"Simulated, like {second}"),
+            found.null_values,
+            f"Simulated, like {first}",
+            f"Simulated, like {second}",
         ),
     ]
     verdict = "beyond" if abs(found.smoothed) > limits[1] else "within"
@@ -32,8 +35,14 @@ def scene(first: str, second: str, found: Correlation) -> Scene:
     )
 
 
-def _against(values: Floats, first: str, second: str) -> Figure:
-    return figure([density(*values)], axis(plain(first), showgrid=False), axis(plain(second), showgrid=False))
+def _against(title: str, values: Floats, first: str, second: str) -> Plot:
+    drawn = figure([density(*values)], axis(plain(first), showgrid=False), axis(plain(second), showgrid=False))
+    return Plot(title, drawn, lambda: pd.DataFrame(values.T, columns=[first, second]).rename_axis("cell"))
+
+
+def _null_numbers(found: Correlation) -> pd.DataFrame:
+    kinds = np.repeat(["raw", "smoothed"], [len(found.null_raw), len(found.null_smoothed)])
+    return pd.DataFrame({"values": kinds, "correlation": np.concatenate([found.null_raw, found.null_smoothed])})
 
 
 def _null(found: Correlation) -> Figure:

@@ -1,5 +1,10 @@
 """The leave-one-out score against k and against the number of PCs."""
 
+from functools import partial
+
+import pandas as pd
+
+from cellhood.analysis.arrays import Floats
 from cellhood.analysis.explorer.smoothing import Expression, ScoreCurve
 from cellhood.components import palettes
 from cellhood.components.actions import link
@@ -10,8 +15,12 @@ from cellhood.components.wording import signed
 
 def scene(gene: Expression, by_k: ScoreCurve, by_pcs: ScoreCurve) -> Scene:
     plots = [
-        Plot(f"Against k, in {by_pcs.current} PCs", _curve(by_k, "k", "Neighbours, k")),
-        Plot(f"Against the PCs, at k = {by_k.current}", _curve(by_pcs, "n_pcs", "Number of PCs")),
+        Plot(f"Against k, in {by_pcs.current} PCs", _curve(by_k, "k", "Neighbours, k"), partial(_numbers, by_k, "k")),
+        Plot(
+            f"Against the PCs, at k = {by_k.current}",
+            _curve(by_pcs, "n_pcs", "Number of PCs"),
+            partial(_numbers, by_pcs, "n_pcs"),
+        ),
     ]
     if not gene.counts.any():
         return Scene(f"{gene.name} has no counts in these cells, so the scores say nothing about it.", plots=plots)
@@ -27,8 +36,16 @@ def scene(gene: Expression, by_k: ScoreCurve, by_pcs: ScoreCurve) -> Scene:
     )
 
 
+def _numbers(curve: ScoreCurve, field: str) -> pd.DataFrame:
+    return pd.DataFrame({field: curve.steps, "score": curve.scores, "relative_score": _relative(curve)})
+
+
+def _relative(curve: ScoreCurve) -> Floats:
+    return curve.scores - curve.scores[curve.steps.index(curve.current)]
+
+
 def _curve(curve: ScoreCurve, field: str, title: str) -> Figure:
-    change = curve.scores - curve.scores[curve.steps.index(curve.current)]
+    change = _relative(curve)
     line = {
         "name": "score",
         "x": curve.steps,

@@ -1,0 +1,46 @@
+"""The numbers behind one panel of the page."""
+
+import pandas as pd
+
+from cellhood.analysis.errors import InputError
+from cellhood.analysis.explorer.maps import map_of
+from cellhood.analysis.explorer.space import Space
+from cellhood.analysis.export.tables import with_index_as_columns
+from cellhood.callbacks.picture import SCENES
+from cellhood.components.scene import Layer, Plot, Sheet
+
+
+def panel_numbers(space: Space, panel: str) -> tuple[str, pd.DataFrame]:
+    """The title and the table of a panel such as map-0, plot-1 or sheet-0.
+
+    A scene's table whose index is called `cell` holds positions among the shown cells, which become their names.
+    """
+    scene = SCENES[space.state.tab](space)
+    kinds: dict[str, list[Layer] | list[Plot] | list[Sheet]] = {
+        "map": scene.layers,
+        "plot": scene.plots,
+        "sheet": scene.sheets,
+    }
+    found = {f"{kind}-{slot}": panels[slot] for kind, panels in kinds.items() for slot in range(len(panels))}.get(panel)
+    if isinstance(found, Layer):
+        table = _map_numbers(space, found)
+    elif found and found.numbers:
+        table = found.numbers()
+    else:
+        raise InputError("This panel has no numbers now; wait until it is drawn, or choose another.")
+    if table.index.name == "cell":
+        table = table.set_axis(space.dataset.cell_names[space.cells[table.index]].rename("cell"))
+    return found.title, with_index_as_columns(table)
+
+
+def _map_numbers(space: Space, layer: Layer) -> pd.DataFrame:
+    cell_map, colouring = map_of(space), layer.colouring
+    if layer.numbers:
+        values = layer.numbers()
+    elif scale := colouring.scale:
+        name = layer.title if scale.unit in ("", layer.title) else f"{layer.title} ({scale.unit})"
+        values = pd.DataFrame({name: scale.values})
+    else:
+        values = pd.DataFrame({layer.title: list(map(colouring.describe, range(space.n_cells)))})
+    positions = pd.DataFrame(cell_map.positions, columns=[f"{axis} ({cell_map.name})" for axis in "xy"])
+    return pd.concat([positions, values], axis=1).rename_axis("cell")
