@@ -1,13 +1,13 @@
-"""The command line and create_app(): wiring only.
+"""The command line, create_app() and explore(): wiring only.
 
-Imports are inside the functions: every worker process loads this file again, and --help should answer at once.
+Imports are inside the functions, so that --help answers at once.
 """
 
 import logging
 import signal
-import socket
+import sys
 import webbrowser
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from threading import Thread
 from typing import TYPE_CHECKING, Annotated
@@ -15,27 +15,43 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from platformdirs import user_cache_path
 
-from cellhood.analysis.errors import InputError
+from cellhood.analysis.errors import InputError, require_one_of
+from cellhood.callbacks.server.listening import THIS_MACHINE, address_of, bind, checked_public_address, web_server
+from cellhood.callbacks.terminal import READING, asking, reads_files
 
 if TYPE_CHECKING:
+    from anndata import AnnData
     from dash import Dash
 
-    from cellhood.analysis.explorer.explorer import Explorer
+    from cellhood.analysis.explorer.shelf import Shelf
+    from cellhood.analysis.explorer.sources import Source
+    from cellhood.analysis.jobs.runner import Jobs
+    from cellhood.callbacks.server.access import Access
+    from cellhood.callbacks.server.notebook import Session
 
-HOST = "127.0.0.1"
-_USUAL_PORT = 8050
-command = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+_CLASS = "For a class"
+Files = Annotated[list[Path], typer.Argument(help="Files or folders, which open as one data set.", show_default=False)]
+Metadata = Annotated[Path | None, typer.Option(help="A table with a row a cell, or a sample.", rich_help_panel=READING)]
+CacheDir = Annotated[Path | None, typer.Option(help="Where results are kept between launches.")]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run the jobs on this Dask scheduler's workers.")
+]
+explorer_command, tools = (typer.Typer(add_completion=False, pretty_exceptions_enable=False) for _ in range(2))
 
 
-def create_app(explorer: "Explorer") -> "Dash":
+def create_app(shelf: "Shelf", access: "Access | None" = None) -> "Dash":
     from dash import Dash
 
+    from cellhood.callbacks.server import downloads, static, uploads
+    from cellhood.callbacks.server.access import Access, guard
     from cellhood.callbacks.wiring import connect
     from cellhood.components.layout import INDEX, page
 
+    access = access or Access()
     app = Dash(
         "cellhood",
         assets_folder=str(Path(__file__).parent / "assets"),
+        requests_pathname_prefix=access.prefix,
         index_string=INDEX,
         title="cellhood",
         update_title=None,
@@ -43,66 +59,148 @@ def create_app(explorer: "Explorer") -> "Dash":
         prevent_initial_callbacks=True,
         add_log_handler=False,
     )
-    # Otherwise another site could point its own name at this machine and read the data.
-    app.server.config["TRUSTED_HOSTS"] = [HOST, "localhost"]
-    app.layout = page(explorer.dataset)
-    connect(app, explorer)
+    app.layout = page(static.PLOTLY_SCRIPT)
+    connect(app, shelf)
+    static.serve_static(app.server)
+    uploads.take_uploads(app.server, shelf)
+    downloads.offer_downloads(app.server, shelf)
+    guard(app, access)
     return app
 
 
-@command.command()
+@explorer_command.command(epilog="Without a browser: cellhood inspect FILE, and cellhood run FILE -o OUT.h5ad.")
+@reads_files
 def serve(
-    file: Annotated[Path | None, typer.Argument(help="An h5ad file. Without one, simulated cells open.")] = None,
+    files: Annotated[
+        list[Path] | None, typer.Argument(help="Files or folders. Without any, simulated cells open.")
+    ] = None,
+    *,
+    example: Annotated[str | None, typer.Option(help="Download and open real data: kang or pbmc3k.")] = None,
     port: Annotated[int | None, typer.Option(min=0, max=65535, help="Default: 8050, or any free port.")] = None,
     browser: Annotated[bool, typer.Option(help="Open the page in a browser.")] = True,
-    cache_dir: Annotated[Path | None, typer.Option(help="Where results are kept between launches.")] = None,
+    cache_dir: CacheDir = None,
+    data_dir: Annotated[Path | None, typer.Option(help="Where annotations, selections and uploads are kept.")] = None,
+    scheduler: Scheduler = None,
+    host: Annotated[
+        str, typer.Option(help="0.0.0.0 lets in other machines that have the link.", rich_help_panel=_CLASS)
+    ] = THIS_MACHINE,
+    url: Annotated[
+        str | None, typer.Option(help="The page's address behind a reverse proxy.", rich_help_panel=_CLASS)
+    ] = None,
+    new_token: Annotated[
+        bool, typer.Option("--new-token", help="Shut out all earlier links.", rich_help_panel=_CLASS)
+    ] = False,
+    lessons: Annotated[Path | None, typer.Option(help="A folder of your own lessons.", rich_help_panel=_CLASS)] = None,
+    metadata: Metadata = None,
+    options: dict[str, str],
 ) -> None:
     """Explore single-cell RNA-seq data in a browser: smoothing, residuals, kBET and a nested block model."""
-    logging.basicConfig(format="cellhood: %(message)s")
-    logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # it warns whenever a request waits for a thread
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        with suppress(KeyboardInterrupt), _bind(port) as listener:
-            _serve(file, listener, browser, cache_dir or user_cache_path("cellhood"))
-    except InputError as error:
-        typer.echo(f"cellhood: {error}", err=True)
-        raise typer.Exit(1) from None
+    public_address = checked_public_address(url) if url else ""
+    # The jobs first, so that a worker warms up while this process imports and reads.
+    with suppress(KeyboardInterrupt), bind(host, port) as listener, closing(_jobs(cache_dir, scheduler)) as jobs:
+        from cellhood.callbacks.server.access import OWN_NAMES, Access, token_for
 
-
-def _serve(file: Path | None, listener: socket.socket, browser: bool, cache_dir: Path) -> None:
-    from cellhood.analysis.explorer.workers import start_jobs
-
-    # First, so that the worker warms up while this process imports and reads.
-    with closing(start_jobs(cache_dir.expanduser())) as jobs:
-        import waitress
-
-        from cellhood.analysis.explorer.dataset import Dataset
-        from cellhood.analysis.explorer.explorer import Explorer
-        from cellhood.analysis.reading import read
-        from cellhood.analysis.simulation.bundled import BUNDLED_FILE
-
-        dataset = Dataset(read(file), file.stem) if file else Dataset(read(BUNDLED_FILE), "Blood-like cells")
-        server = waitress.create_server(create_app(Explorer(dataset, jobs)).server, sockets=[listener], threads=8)
-        address = f"http://{HOST}:{listener.getsockname()[1]}/"
+        shelf = _shelf(_source(files, metadata, example), options, jobs, data_dir, lessons)
+        dataset, is_shared = shelf.home.dataset, host not in OWN_NAMES or bool(url)
+        token = token_for(shelf.folder.secret(renew=new_token), dataset.identity) if is_shared else ""
+        access = Access(token, public_address)
+        server = web_server(create_app(shelf, access).server, listener, access.prefix)
+        link = (public_address or address_of(listener)) + f"?token={token}" * is_shared
         kind = "simulated cells" if dataset.simulated else "cells"
-        typer.echo(f"cellhood is showing {dataset.n_cells:,} {kind} at {address} (Ctrl-C stops it)")
+        typer.echo(f"cellhood is showing {dataset.n_cells:,} {kind} at {link} (Ctrl-C stops it)")
+        if is_shared:
+            typer.echo("Give this link to your class: whoever has it can see the data and upload files.")
         if browser:
-            Thread(target=webbrowser.open, args=(address,), daemon=True).start()
+            Thread(target=webbrowser.open, args=(link,), daemon=True).start()
         server.run()
 
 
-def _bind(port: int | None) -> socket.socket:
-    if port is None:
-        with suppress(OSError):
-            return socket.create_server((HOST, _USUAL_PORT))
-    try:
-        return socket.create_server((HOST, port or 0))
-    except OSError as error:
-        raise InputError(f"Port {port} is in use or not allowed; choose another with --port.") from error
+@tools.command()
+@reads_files
+def inspect(
+    files: Files,
+    *,
+    as_json: Annotated[bool, typer.Option("--json", help="Print it as JSON.")] = False,
+    metadata: Metadata = None,
+    options: dict[str, str],
+) -> None:
+    """Say what is found in the files, what is chosen and what is set aside."""
+    from cellhood.analysis.reading import entry
+
+    report = asking(
+        lambda given, progress: entry.inspect(files, metadata=metadata, progress=progress, **given), options
+    )
+    typer.echo(report.model_dump_json(indent=1) if as_json else report.text())
+
+
+@tools.command()
+@reads_files
+def run(
+    files: Files,
+    *,
+    out: Annotated[Path, typer.Option("--out", "-o", help="The h5ad file to write.")],
+    view: Annotated[str, typer.Option(metavar="ADDRESS", help="A link to a view, whose settings are used.")] = "",
+    cache_dir: CacheDir = None,
+    scheduler: Scheduler = None,
+    metadata: Metadata = None,
+    options: dict[str, str],
+) -> None:
+    """Run every analysis without a browser, and write the results as h5ad. The page then opens from the cache."""
+    raise NotImplementedError
+
+
+def explore(adata: "AnnData", *, name: str = "Your cells", port: int = 0, **options: str) -> "Session":
+    """Show an AnnData in the page, which a notebook displays in place. The AnnData is not changed.
+
+    `options` are those of `read`. The result has the page's `url`, and `close()` stops its server and workers.
+    """
+    from cellhood.analysis.explorer.dataset import Origin
+    from cellhood.analysis.explorer.explorer import Explorer
+    from cellhood.analysis.explorer.shelf import Shelf
+    from cellhood.analysis.explorer.sources import Source
+    from cellhood.callbacks.server.access import Access
+    from cellhood.callbacks.server.notebook import Session
+
+    with ExitStack() as stack:
+        listener = stack.enter_context(bind(THIS_MACHINE, port))
+        jobs = stack.enter_context(closing(_jobs(None, None)))
+        source = Source(name, Origin(options=options), adata=adata)
+        app = create_app(Shelf(Explorer(source.open(), jobs), source), Access(in_notebook=True))
+        return Session(web_server(app.server, listener, "/"), address_of(listener), stack.pop_all())
+
+
+def _jobs(cache_dir: Path | None, scheduler: str | None) -> "Jobs":
+    from cellhood.analysis.explorer.workers import start_jobs
+
+    return start_jobs((cache_dir or user_cache_path("cellhood")).expanduser(), scheduler)
+
+
+def _source(files: list[Path] | None, metadata: Path | None, example: str | None = None) -> "Source":
+    from cellhood.analysis.explorer.sources import Source
+    from cellhood.analysis.reading.examples import EXAMPLES
+
+    if (files and example) or (metadata and not files):
+        raise InputError("Give either files, with their --metadata, or --example.")
+    if example:
+        require_one_of("example", example, EXAMPLES)
+    return Source.files(files, metadata) if files else Source.example(example) if example else Source.bundled()
+
+
+def _shelf(
+    source: "Source", options: dict[str, str], jobs: "Jobs", data_dir: Path | None, lessons: Path | None
+) -> "Shelf":
+    from cellhood.analysis.explorer.explorer import Explorer
+    from cellhood.analysis.explorer.shelf import Shelf
+    from cellhood.analysis.storage.folder import DataFolder
+
+    dataset = asking(lambda given, progress: source.with_options(given).open(progress), options)
+    return Shelf(Explorer(dataset, jobs, DataFolder(data_dir)), source.with_options(dataset.origin.options))
 
 
 def main() -> None:
-    command(prog_name="cellhood")
+    logging.basicConfig(format="cellhood: %(message)s")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    (tools if sys.argv[1:2] in (["inspect"], ["run"]) else explorer_command)(prog_name="cellhood")
 
 
 if __name__ == "__main__":

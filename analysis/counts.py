@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from cellhood.analysis.arrays import Floats, Mask, fingerprint
+from cellhood.analysis.arrays import Array, Floats, Mask, fingerprint
 from cellhood.analysis.errors import InputError
+from cellhood.analysis.threads import THREADS, for_each_block
 
 SCALE = 1e4
 LOG_UNIT = "ln(1 + counts per 10,000)"
-NO_COUNTS = (
-    "These data hold no raw counts (whole numbers from 0 up); save the counts in X, raw or a layer of the h5ad file."
-)
-_VALUES_AT_ONCE = 1 << 20
+NO_COUNTS = "These data hold no raw counts (whole numbers from 0 up); open a file that has them."
+EXACT_IN_SINGLE_PRECISION = 2**24
+_VALUES_AT_ONCE = 1 << 17
 
 
 def log_normalise(fraction: Floats) -> Floats:
@@ -29,19 +29,39 @@ def level(counts: Floats, totals: Floats) -> Floats:
 
 def holds_counts(matrix: Any) -> bool:
     """Whether every entry is a whole number from 0 up, and some are not 0."""
+    return total_counts(matrix) is not None
+
+
+def total_counts(matrix: Any) -> float | None:
+    """The exact sum of a matrix that holds counts, and None for any other."""
     if matrix is None:
-        return False
+        return None
     if not sparse.issparse(matrix):
         values = np.asarray(matrix).ravel(order="K")
     else:
         values = (matrix if matrix.format == "csc" else matrix.tocsr()).data
-    if values.dtype.kind not in "iuf" or not values.any():
-        return False
+    if values.dtype.kind not in "iuf":
+        return None
+    sums: list[float] = []
+
+    def add(block: slice) -> None:
+        sums.append(_sum_of_whole_numbers(values[block]))
+
+    for_each_block(add, values.size, max(values.size // THREADS + 1, 16 * _VALUES_AT_ONCE))
+    return total if 0 < (total := sum(sums)) < np.inf else None
+
+
+def _sum_of_whole_numbers(values: Array) -> float:
+    """NaN as soon as one is negative or not whole. Parts are small enough to stay in the processor's cache."""
+    total = 0.0
     for start in range(0, values.size, _VALUES_AT_ONCE):
         part = values[start : start + _VALUES_AT_ONCE]
-        if not (part.min() >= 0 and np.isfinite(part.max()) and (part == np.rint(part)).all()):
-            return False
-    return True
+        if not (part.min() >= 0 and (part.dtype.kind != "f" or (part == np.rint(part)).all())):
+            return np.nan
+        # Single precision is several times faster, and exact while the sum is small.
+        quick = float(np.einsum("i->", part)) if part.dtype == np.float32 else np.inf
+        total += quick if quick < EXACT_IN_SINGLE_PRECISION else float(part.sum(dtype=np.float64))
+    return total
 
 
 def as_counts(matrix: Any) -> sparse.csr_array:

@@ -10,17 +10,30 @@ from rapidfuzz.distance import OSA
 
 from cellhood.analysis.errors import InputError
 
-_SYMBOL_COLUMNS = ("gene_symbol", "gene_symbols", "feature_name", "gene_name", "gene_short_name", "symbol")
+GENE_ID = re.compile(r"(?:^|_)(?:ENS[A-Z]*[GT]\d{6,}|WBGene\d+|FBgn\d+|AT[1-5CM]G\d{5}|[NX][MR]_\d+|(?:MGI|HGNC):\d+)")
+SYMBOL = re.compile(r"^(?:[A-Za-z][A-Za-z0-9]{0,11}(?:[-.:][A-Za-z0-9]{1,8}){0,2}|\d{6,}[A-Z]\d\dRik\d?)$")
+# A gene column that repeats the name of the column which the user chose for symbols; empty means none.
+SYMBOL_MARK = "cellhood_symbols"
+_SYMBOL_NAMES = re.compile(r"symbol|(?:gene|feature).*name|^(?:gene|name|feature)s?$|hgnc|mgi", re.IGNORECASE)
+_NAMES_LOOKED_AT = 500
 _LEAST_SIMILARITY = 0.5
 
 
 class GeneIndex:
-    """The genes of a data set, by position. Each answers to its name and its symbol, in any letter case."""
+    """The genes of a data set, by position. Each answers to its name, its symbol and its id, in any letter case."""
 
     def __init__(self, var: pd.DataFrame) -> None:
         self.names: list[str] = var.index.astype(str).tolist()
-        column = next((name for name in var.columns if str(name).lower() in _SYMBOL_COLUMNS), None)
+        column = next(iter(symbol_columns(var)), None)
         self.labels: list[str] = self.names if column is None else _labels(self.names, var[column])
+        self._var = var
+
+    @cached_property
+    def _ids(self) -> list[list[str]]:
+        """Every column of ids, with and without versions such as the .18 of ENSG00000011304.18."""
+        columns = [self._var.index, *(column for _, column in _text_columns(self._var))]
+        ids = [list(map(str, column)) for column in columns if share_matching(GENE_ID, spread_sample(column)) > 0.5]
+        return [*ids, *(list(map(without_version, column)) for column in ids)]
 
     @cached_property
     def _exact(self) -> dict[str, int]:
@@ -28,7 +41,7 @@ class GeneIndex:
 
     @cached_property
     def _folded(self) -> dict[str, int]:
-        return _first_positions(map(str.casefold, self.names), map(str.casefold, self.labels))
+        return _first_positions(*(map(str.casefold, names) for names in (self.names, self.labels, *self._ids)))
 
     def find(self, text: str) -> int | None:
         return self._exact.get(text, self._folded.get(text.strip().casefold()))
@@ -54,6 +67,43 @@ class GeneIndex:
         return gene
 
 
+def symbol_columns(var: pd.DataFrame) -> list[str]:
+    """The columns that name genes better than the index does, best first; or the one that the user chose."""
+    if SYMBOL_MARK in var and len(var):
+        return [name for name in [str(var[SYMBOL_MARK].iloc[0])] if name in var]
+    own = _symbol_share(spread_sample(var.index))
+    scores = {}
+    for name, column in _text_columns(var):
+        share, is_named = _symbol_share(spread_sample(column.dropna())), bool(_SYMBOL_NAMES.search(name))
+        if (is_named and share >= 0.3 and share > own - 0.1) or (share >= 0.5 and own < 0.5):
+            scores[name] = share * column.notna().mean() + 0.3 * is_named
+    return sorted(scores, key=lambda name: -scores[name])
+
+
+def spread_sample(names: Sequence[object] | pd.Index | pd.Series) -> list[str]:
+    """A few hundred names from all over a list."""
+    values = names.array if isinstance(names, pd.Series) else names
+    return list(map(str, values[:: len(names) // _NAMES_LOOKED_AT + 1]))
+
+
+def share_matching(pattern: re.Pattern[str], names: Sequence[str]) -> float:
+    return sum(pattern.search(name) is not None for name in names) / max(len(names), 1)
+
+
+def without_version(gene_id: str) -> str:
+    return re.sub(r"(?<=\d{6})\.\d+$", "", gene_id)
+
+
+def _symbol_share(names: list[str]) -> float:
+    """Repeats count once, which rules out columns such as the chromosome."""
+    symbols = {name for name in names if SYMBOL.match(name) and not GENE_ID.search(name)}
+    return len(symbols) / max(len(names), 1)
+
+
+def _text_columns(var: pd.DataFrame) -> list[tuple[str, pd.Series]]:
+    return [(name, column) for name, column in var.items() if isinstance(name, str) and column.dtype.kind in "OU"]
+
+
 def gene_positions(var: pd.DataFrame, genes: str | Sequence[str]) -> tuple[int, ...]:
     """The positions of one gene or of a list. Exact names are found without building an index."""
     names = [genes] if isinstance(genes, str) else list(genes)
@@ -73,7 +123,7 @@ def _labels(names: list[str], symbols: pd.Series) -> list[str]:
     texts = symbols.astype("string").fillna("").tolist()
     repeated = pd.Index(texts).duplicated()
     return [
-        name if not symbol else f"{symbol} ({name})" if again else symbol
+        name if not symbol or (again and name.startswith(symbol)) else f"{symbol} ({name})" if again else symbol
         for name, symbol, again in zip(names, texts, repeated, strict=True)
     ]
 

@@ -71,7 +71,7 @@ def test_the_script_serves_this_machine_only_and_leaves_no_process(tmp_path, end
 def test_neither_the_package_nor_the_server_loads_a_compiler():
     check = (
         "import sys, cellhood, cellhood.app; assert 'numpy' not in sys.modules;"
-        "import cellhood.callbacks.wiring, cellhood.analysis.reading; assert 'numba' not in sys.modules"
+        "import cellhood.callbacks.wiring, cellhood.analysis.reading.entry; assert 'numba' not in sys.modules"
     )
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
 

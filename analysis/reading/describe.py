@@ -1,0 +1,178 @@
+"""The last step for every format: distinct names, the roles of columns, and the report."""
+
+import re
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy import sparse
+
+from cellhood.analysis.counts import cell_totals
+from cellhood.analysis.genes import GENE_ID, SYMBOL_MARK, share_matching, spread_sample, symbol_columns
+from cellhood.analysis.measured import coverage_of, shared_genes, shared_genes_note
+from cellhood.analysis.quality import AMBIENT_DEPTH, least_depth
+from cellhood.analysis.reading.columns import gather_coordinates, tidy, usable_embeddings
+from cellhood.analysis.reading.matrix import own_notes
+from cellhood.analysis.reading.options import NONE
+from cellhood.analysis.reading.report import Findings, Report, counted, listed
+from cellhood.analysis.reading.sample import Sample
+from cellhood.analysis.roles import MOST_LISTED_GROUPS, find_roles, grouping_sizes, role_reasons
+
+_TITLES = {"batch": "Batch", "condition": "Condition", "cell_type": "Cell type", "donor": "Donor"}
+_MONTHS = "Jan|Feb|Mar|Apr|Sep|Oct|Nov|Dec"
+_DATE = rf"\d\d?-(?:{_MONTHS})(?:-\d+)?|(?:{_MONTHS})-\d\d|\d{{4}}-\d\d-\d\d.*|\d\d?[/.]\d\d?[/.]\d{{2,4}}"
+_SUFFIXED = r"^[ACGT]{8,}-(\d+)$"
+
+
+def describe(sample: Sample, files: list[str], findings: Findings) -> AnnData:
+    adata = sample.adata
+    notes = own_notes(adata)
+    earlier = notes["roles"] if isinstance(notes.get("roles"), Mapping) else {}
+    adata.obs, adata.var = tidy(adata.obs, "cell", findings), tidy(adata.var, "gene", findings)
+    if empty := [name for name, column in adata.obs.items() if column.isna().all()]:
+        findings.set_aside.append(f"The cell columns {listed(empty)}, because they have no values.")
+    gather_coordinates(adata, findings)
+    roles = {"symbols": _symbols(adata, findings), **_column_roles(adata, earlier, findings)}
+    roles["embedding"] = _embedding(adata, earlier, findings)
+    _make_names_distinct(adata, findings)
+    _remark_on_values(sample, findings)
+    report = Report(
+        format=sample.format,
+        files=files,
+        n_cells=adata.n_obs,
+        n_genes=adata.n_vars,
+        total_counts=None if sample.total is None else round(sample.total),
+        choices=list(findings.choices.values()),
+        found=list(dict.fromkeys(findings.found)),
+        set_aside=list(dict.fromkeys(findings.set_aside)),
+    )
+    adata.uns["cellhood"] = {
+        **notes,
+        "counts": sample.place or "",
+        "simulated": notes.get("simulated") in (True,),
+        "roles": roles,
+        "report": report.model_dump_json(),
+    }
+    return adata
+
+
+def _symbols(adata: AnnData, findings: Findings) -> str:
+    var = adata.var
+    ranked = symbol_columns(var)
+    texts = [name for name in var.select_dtypes(["object", "category", "string"]) if name != SYMBOL_MARK]
+    labels = {name: f"{name} ({listed(var[name].iloc[:2])})" for name in dict.fromkeys([*ranked, *texts])}
+    reason = "Its values read like gene symbols." if ranked else "No column reads more like symbols than the names do."
+    chosen = NONE
+    if labels or findings.options.symbols:
+        labels[NONE] = f"The genes' own names ({listed(var.index[:2])})"
+        chosen = findings.choose("symbols", "Gene symbols", labels, next(iter(ranked), NONE), reason)
+    column = "" if chosen == NONE else chosen
+    if findings.options.symbols:
+        var[SYMBOL_MARK] = pd.Categorical([column] * len(var))
+    names = var[column].astype(str) if column else var.index.to_series()
+    sample = spread_sample(names)
+    if share_matching(GENE_ID, sample) > 0.5:
+        findings.found.append(f"Genes have ids such as {sample[0]} and no symbols, so search for them by id.")
+    elif all(name.isdigit() for name in sample):
+        findings.found.append("Genes are numbered; their names are missing from the file.")
+    if dates := re.findall(f"^(?:{_DATE})$", "\n".join(names), re.MULTILINE):
+        findings.found.append(
+            f"The gene names {listed(dates)} look like dates, as a spreadsheet makes of MARCH1 or SEPT2; "
+            "they stay as they are, since one date can stand for two genes."
+        )
+    return column
+
+
+def _column_roles(adata: AnnData, earlier: Mapping[str, str], findings: Findings) -> dict[str, str]:
+    obs = adata.obs
+    if share_matching(re.compile(_SUFFIXED), spread_sample(obs.index)) == 1:
+        _add_barcode_suffix(obs, findings)
+    ranked, sizes = role_reasons(obs), grouping_sizes(obs)
+    roles = {}
+    for role, title in _TITLES.items():
+        reasons = ranked[role]
+        before = earlier.get(role)
+        if isinstance(before, str) and before in sizes:
+            reasons = {before: reasons.get(before, "It was chosen when the file was saved.")} | reasons
+        labels = {name: f"{name} ({counted(sizes[name], 'group')})" for name in [*reasons, *sizes]}
+        if (given := getattr(findings.options, role)) in obs:
+            labels.setdefault(given, given)
+        likeliest, reason = next(iter(reasons.items()), (NONE, "No column looks like one."))
+        chosen = findings.choose(role, title, {**labels, NONE: "None"}, likeliest, reason) if labels or given else NONE
+        roles[role] = "" if chosen == NONE else chosen
+    for name in dict.fromkeys(filter(None, roles.values())):
+        if missing := int(obs[name].isna().sum()):
+            findings.found.append(f"{name} is missing for {counted(missing, 'cell')}.")
+    return roles
+
+
+def _add_barcode_suffix(obs: pd.DataFrame, findings: Findings) -> None:
+    """Cell Ranger's aggr tells its runs apart only by -1, -2 and so on."""
+    if len({name.rpartition("-")[2] for name in spread_sample(obs.index)}) > 1 and not find_roles(obs)["batch"]:
+        suffixes = pd.Categorical(obs.index.str.extract(_SUFFIXED)[0])
+        if len(suffixes.categories) <= MOST_LISTED_GROUPS and "barcode_suffix" not in obs:
+            obs["barcode_suffix"] = suffixes
+            findings.found.append("The numbers after the barcodes mark runs, and are kept as barcode_suffix.")
+
+
+def _embedding(adata: AnnData, earlier: Mapping[str, str], findings: Findings) -> str:
+    widths = usable_embeddings(adata, findings)
+    if not widths and not findings.options.embedding:
+        return ""
+    labels = {key: f"{key} ({width} dimensions)" for key, width in widths.items()} | {NONE: "Compute a UMAP"}
+    flat = [key for key, width in widths.items() if width <= 3 or key == earlier.get("embedding")]
+    flat.sort(key=lambda key: key != earlier.get("embedding"))
+    reason = "The file has these coordinates." if flat else "No stored coordinates have two or three dimensions."
+    chosen = findings.choose("embedding", "Map", labels, next(iter(flat), NONE), reason)
+    return "" if chosen == NONE else chosen
+
+
+def _make_names_distinct(adata: AnnData, findings: Findings) -> None:
+    for table, kind, rename in (
+        (adata.var, "gene", adata.var_names_make_unique),
+        (adata.obs, "cell", adata.obs_names_make_unique),
+    ):
+        if not table.index.is_unique:
+            repeats = table.index[table.index.duplicated()]
+            table["original_name"] = table.index
+            rename()
+            findings.found.append(
+                f"{counted(len(repeats), f'repeated {kind} name')} got a suffix ({listed(repeats.unique())}); "
+                "all are kept, and original_name has the names as they were."
+            )
+
+
+def _remark_on_values(sample: Sample, findings: Findings) -> None:
+    adata, matrix = sample.adata, sample.adata.X
+    if (shared := shared_genes(adata)) is not None:
+        findings.found.append(shared_genes_note(shared))
+    elif coverage_of(adata) is not None:
+        findings.found.append("Every sample lists every gene.")
+    if matrix is None:
+        findings.found.append("There is no expression matrix, so only the cell columns and maps can be viewed.")
+    elif not sample.place:
+        values = matrix.data if sparse.issparse(matrix) else np.asarray(matrix)
+        kind = "scaled (some are negative)" if np.fmin.reduce(values, axis=None, initial=0) < 0 else "used as they are"
+        findings.found.append(f"The values are {kind}: they can be viewed, but steps that need raw counts are off.")
+        if unknown := values.size - np.count_nonzero(np.isfinite(values)):
+            findings.found.append(f"The matrix has {counted(int(unknown), 'missing or infinite value')}.")
+    else:
+        _remark_on_depth(matrix, findings)
+
+
+def _remark_on_depth(matrix: sparse.csr_array, findings: Findings) -> None:
+    is_by_cell = sparse.issparse(matrix) and matrix.format == "csr"
+    # Where the usual cell has many genes these are not droplets, and adding up the counts can be spared.
+    if is_by_cell and np.median(entries := np.diff(matrix.indptr)) > AMBIENT_DEPTH:
+        n_empty, least = int((entries == 0).sum()), 1
+    else:
+        totals = cell_totals(matrix) if is_by_cell else np.asarray(matrix.sum(axis=1)).ravel()
+        n_empty, least = int((totals == 0).sum()), least_depth(totals)
+    if least > 1:
+        findings.found.append(
+            f"These look like unfiltered droplets: {int((totals >= least).sum()):,} of {len(totals):,} barcodes "
+            f"have {least:,} counts or more, and analyses leave out the rest."
+        )
+    elif n_empty:
+        findings.found.append(f"Analyses leave out {counted(n_empty, 'cell')} without counts.")

@@ -1,0 +1,97 @@
+"""Opening files, and finding one's way in an AnnData that is already in memory."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from copy import copy
+from pathlib import Path
+
+from anndata import AnnData
+from pydantic import ValidationError
+
+from cellhood.analysis.errors import InputError
+from cellhood.analysis.progress import Progress, quiet
+from cellhood.analysis.reading.describe import describe
+from cellhood.analysis.reading.guards import interruptible, libraries_silenced
+from cellhood.analysis.reading.matrix import own_notes, settle, upright
+from cellhood.analysis.reading.opening import open_files
+from cellhood.analysis.reading.options import parse_options
+from cellhood.analysis.reading.report import Findings, Report
+from cellhood.analysis.reading.sample import Sample
+
+PathLike = str | os.PathLike[str]
+
+
+def read(
+    path_or_paths: PathLike | Sequence[PathLike],
+    *,
+    metadata: PathLike | None = None,
+    progress: Progress = quiet,
+    **options: str | None,
+) -> AnnData:
+    """Read files, folders or archives as cells x genes, with raw counts in X where they have them.
+
+    Formats are told by content: h5ad, zarr, 10x h5, mtx, loom, count tables, and Seurat or SingleCellExperiment
+    objects. Several matrices become one data set with a `sample` column. `metadata` is a table with a row a cell, or
+    a row a sample; such a table may also simply be among the files. No cell is dropped and no file is written to.
+
+    `options` are the fields of `ReadOptions`, such as `counts="raw"` or `batch="run"`. `uns["cellhood"]` records the
+    place of the counts (empty where there are none), the `roles` of columns, and the report that `inspect` returns.
+    """
+    given = [path_or_paths] if isinstance(path_or_paths, str | os.PathLike) else list(path_or_paths)
+    if not given:
+        raise InputError("No file was given; name at least one.")
+    paths = list(dict.fromkeys(map(_existing, given)))
+    with interruptible(progress) as reporting, libraries_silenced():
+        findings = Findings(parse_options(dict(options)), reporting)
+        sample, files = open_files(paths, None if metadata is None else _existing(metadata), findings)
+        reporting("Looking at the columns", None)
+        return describe(sample, files, findings)
+
+
+def inspect(
+    path_or_paths: PathLike | Sequence[PathLike],
+    *,
+    metadata: PathLike | None = None,
+    progress: Progress = quiet,
+    **options: str | None,
+) -> Report:
+    """What `read` finds, chooses and sets aside. Print it, or call `model_dump_json`."""
+    return report_of(read(path_or_paths, metadata=metadata, progress=progress, **options))
+
+
+def adopt(adata: AnnData, **options: str | None) -> AnnData:
+    """What `read` would make of this AnnData, which stays as it is. The two share their matrices."""
+    name = "The AnnData"
+    with libraries_silenced():
+        findings = Findings(parse_options(dict(options)))
+        sample = Sample(upright(name, _sharing_matrices(adata), findings), "AnnData")
+        return describe(settle(name, sample, findings), [], findings)
+
+
+def report_of(adata: AnnData) -> Report:
+    """The report that `read` left, or a new one if there is none or cells or genes have since been dropped."""
+    with suppress(ValidationError):
+        report = Report.model_validate_json(own_notes(adata).get("report", ""))
+        if (report.n_cells, report.n_genes) == adata.shape:
+            return report
+    return Report.model_validate_json(adopt(adata).uns["cellhood"]["report"])
+
+
+def _existing(path: PathLike) -> Path:
+    file = Path(path).expanduser().absolute()
+    if not file.exists():
+        raise InputError(f"There is no file at {path}; check the name and the folder.")
+    return Path(os.path.normpath(file))
+
+
+def _sharing_matrices(adata: AnnData) -> AnnData:
+    source = adata.to_memory() if adata.isbacked else adata.copy() if adata.is_view else adata
+    aligned = {
+        # A data frame is renamed along with the cells, so it cannot be shared.
+        part: {key: copy(value) if hasattr(value, "columns") else value for key, value in items.items() if key}
+        for part in ("layers", "obsm", "varm", "obsp", "varp")
+        if (items := getattr(source, part))
+    }
+    raw = None if source.raw is None else {"X": source.raw.X, "var": source.raw.var.copy()}
+    return AnnData(source.X, source.obs.copy(), source.var.copy(), dict(source.uns), raw=raw, **aligned)

@@ -1,0 +1,4 @@
+EXAMPLES: dict = {}
+
+
+def fetch(name, *, folder=None, progress=None): ...

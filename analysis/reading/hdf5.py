@@ -1,0 +1,61 @@
+"""HDF5 files: checking them, and telling h5ad, 10x and loom apart by what they hold."""
+
+from pathlib import Path
+
+import anndata
+import h5py
+
+from cellhood.analysis.errors import InputError
+from cellhood.analysis.reading.annotated import checked, read_annotated
+from cellhood.analysis.reading.guards import BYTES_A_TEXT, require_memory
+from cellhood.analysis.reading.matrix import upright
+from cellhood.analysis.reading.report import Findings, listed
+from cellhood.analysis.reading.sample import Sample
+
+
+def read_hdf5(path: Path, name: str, findings: Findings) -> Sample:
+    # Locking writes nothing, but fails on many network drives.
+    with h5py.File(path, "r", locking=False) as file:
+        sizes = _sizes_if_self_contained(file, name)
+        if "row_attrs" in file and "matrix" in file:
+            from cellhood.analysis.reading.loom import read_loom
+
+            require_memory(name, sum(size for key, size in sizes.items() if not key.startswith(("matrix", "layers"))))
+            return read_loom(file, name, findings)
+        require_memory(name, sum(sizes.values()))
+        if "mod" in file:
+            modalities = {key: key for key in file["mod"]}
+            likeliest = next((key for key in modalities if key.lower() in ("rna", "gex")), None)
+            reason = "It is named as gene expression." if likeliest else f"{name} has no modality called rna."
+            root = file["mod"][findings.choose("item", "Modality", modalities, likeliest, reason)]
+            return Sample(read_annotated(root, findings), "h5mu")
+        if "obs" not in file or "var" not in file:
+            from cellhood.analysis.reading.tenx import matrix_groups, read_10x
+
+            if matrix_groups(file):
+                return read_10x(file, findings)
+            if "assays" in file:
+                raise InputError(f"{name} is an h5Seurat file; save the object with saveRDS and open that.")
+            raise InputError(
+                f"{name} is HDF5 but holds no count matrix (it has: {listed(file) or 'nothing'}); "
+                "open an h5ad, a loom or a 10x feature_bc_matrix.h5 file."
+            )
+        adata = read_annotated(file, findings) if isinstance(file["obs"], h5py.Group) else None
+    return Sample(upright(name, checked(anndata.read_h5ad(path)) if adata is None else adata, findings), "h5ad")
+
+
+def _sizes_if_self_contained(file: h5py.File, name: str) -> dict[str, int]:
+    """Each array's bytes in memory, from the headers. HDF5 can name other files in three ways, all refused here."""
+    links: dict[str, object] = {}
+    file.visititems_links(links.__setitem__)
+    sizes = {}
+    for key, link in links.items():
+        node = file[key] if isinstance(link, h5py.HardLink) else None
+        is_array = isinstance(node, h5py.Dataset)
+        if isinstance(link, h5py.ExternalLink) or (
+            node is not None and is_array and (node.external or node.is_virtual)
+        ):
+            raise InputError(f"{name} points to another file at {key}; save a copy that holds all of its own data.")
+        if node is not None and is_array and node.shape is not None:
+            sizes[key] = int(node.size) * (BYTES_A_TEXT if node.dtype.kind == "O" else node.dtype.itemsize)
+    return sizes

@@ -1,0 +1,186 @@
+"""Finding the gene counts among the matrices, features and genomes of one file."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy import sparse
+
+from cellhood.analysis.counts import total_counts
+from cellhood.analysis.errors import InputError
+from cellhood.analysis.reading.names import gene_likeness, has_genes_in_rows
+from cellhood.analysis.reading.options import NONE
+from cellhood.analysis.reading.report import Findings, counted, listed
+from cellhood.analysis.reading.sample import Sample
+
+GENOME = r"(?:GRC[a-z]\d+|hg\d\d|mm\d\d?|rn\d|dm\d|danRer\d+|mRatBN[\d.]+)(?:[-.][A-Za-z0-9.-]+)?"
+_GENES = "Gene Expression"
+_ALL = "all"
+# Whole numbers that are not a cell's counts: the parts of RNA velocity, and masks.
+_NEVER_BY_DEFAULT = re.compile("ambiguous|unspliced|spanning|nascent|mask|binar", re.IGNORECASE)
+
+
+def settle(name: str, sample: Sample, findings: Findings) -> Sample:
+    """The sample with its counts in X, cut down to the genes of one genome."""
+    adata = sample.adata
+    if 0 in adata.shape:
+        raise InputError(f"{name} holds {adata.n_obs} cells and {adata.n_vars} genes; open a file that has both.")
+    if sample.place is None:
+        sample = _with_counts_in_x(sample, findings)
+    kept = _expression_features(sample.adata.var, findings)
+    kept &= _chosen_genome(sample.adata, kept, findings)
+    if kept.all():
+        return sample
+    adata = sample.adata[:, kept].copy()
+    _drop_genome_prefix(adata)
+    return Sample(adata, sample.format, sample.place, (total_counts(adata.X) or 0) if sample.place else None)
+
+
+def upright(name: str, adata: AnnData, findings: Findings) -> AnnData:
+    """An AnnData has cells in rows by rule, so only strong signs turn it."""
+    rows, columns = gene_likeness(adata.obs_names), gene_likeness(adata.var_names)
+    is_turned = rows == 1 and columns <= (-0.5 if adata.n_obs >= 200 else -1)
+    if not has_genes_in_rows(name, float(is_turned), findings, "cells_in_rows"):
+        return adata
+    findings.found.append(f"{name} stores genes where cells belong, and was turned round.")
+    raw = adata.raw
+    if raw is not None:
+        if raw.shape == adata.shape:
+            adata.layers["raw"] = raw.X
+        else:
+            findings.set_aside.append("The raw matrix, because it has other cells than X.")
+        adata.raw = None
+    return adata.T
+
+
+def choose_counts(matrices: Mapping[str, Any], findings: Findings) -> tuple[str, float | None]:
+    """The first place that holds counts, or the one asked for, and their total; ("", None) if there is none."""
+    totals = {place: total for place, matrix in matrices.items() if (total := total_counts(matrix)) is not None}
+    given = findings.options.counts
+    if given in matrices and given not in totals:
+        usable = ", ".join([*totals, NONE])
+        raise InputError(f"{given} does not hold raw counts (whole numbers from 0 up); set counts to one of: {usable}.")
+    likeliest = next((place for place in totals if not _NEVER_BY_DEFAULT.search(place)), NONE)
+    reason = "It holds whole numbers from 0 up." if likeliest != NONE else "No matrix holds whole counts from 0 up."
+    labels = {place: f"{place} ({total:,.0f} counts)" for place, total in totals.items()}
+    place = findings.choose(
+        "counts", "Counts", {**labels, NONE: "None: view the values as they are"}, likeliest, reason
+    )
+    if misnamed := [name for name in matrices if name not in totals and re.search("count|raw", name.lower())]:
+        findings.found.append(f"Despite the name, there are no raw counts in {listed(misnamed)}.")
+    return ("", None) if place == NONE else (place, totals[place])
+
+
+def choose_genome(totals: dict[str, float], findings: Findings, *, can_join: bool = False) -> str:
+    labels = {genome: f"{genome} ({total:,.0f} counts)" for genome, total in totals.items()}
+    labels |= {_ALL: "All together"} if can_join else {}
+    chosen = findings.choose("genome", "Genome", labels, max(totals, key=totals.__getitem__), "It has most counts.")
+    if chosen != _ALL:
+        others = listed(labels[genome] for genome in totals if genome != chosen)
+        findings.set_aside.append(f"The genes of {others}, because one genome is opened at a time.")
+    return chosen
+
+
+def _with_counts_in_x(sample: Sample, findings: Findings) -> Sample:
+    adata = sample.adata
+    place, total = choose_counts(_places(adata), findings)
+    source, raw = place, adata.raw
+    if not place:
+        # X is often cut down to scaled variable genes, and then most genes can be looked up only in raw.
+        has_fuller = raw is not None and (raw.n_vars > adata.n_vars or adata.X is None)
+        source = "raw" if has_fuller else "X" if adata.X is not None else next(iter(_places(adata)), "X")
+        if source != "X":
+            findings.found.append(f"The values shown come from {source}, the fullest matrix.")
+    if source == "raw":
+        adata = _from_raw(adata, findings)
+    elif source != "X":
+        matrix = adata.layers.pop(source.removeprefix("layers/"))
+        if adata.X is not None:
+            adata.layers["original_X"] = adata.X
+            # Assigning over a matrix can write into it.
+            adata.X = None
+        adata.X = matrix
+    return Sample(adata, sample.format, place, total)
+
+
+def _places(adata: AnnData) -> dict[str, Any]:
+    """Every matrix. Several can hold whole numbers, and names only set the order of trying."""
+    names = sorted(filter(None, adata.layers), key=lambda name: (name != "counts", "count" not in name.lower()))
+    layers = {f"layers/{name}": adata.layers[name] for name in names}
+    raw = adata.raw
+    # A cell's total needs all of its genes, and a layer is cut down along with X.
+    is_full = raw is None or raw.n_vars <= adata.n_vars
+    is_ours = "report" in own_notes(adata)
+    first = {place: layers[place] for place in layers if place == "layers/counts" and is_full and not is_ours}
+    named = {place: layers[place] for place in layers if re.search("count|matrix", place.lower()) and is_full}
+    places = {**first, "X": adata.X, **named, "raw": None if raw is None else raw.X, **layers}
+    return {place: matrix for place, matrix in places.items() if matrix is not None}
+
+
+def own_notes(adata: AnnData) -> dict[str, Any]:
+    """What cellhood wrote into `uns`, if anything."""
+    notes = adata.uns.get("cellhood")
+    return dict(notes) if isinstance(notes, Mapping) else {}
+
+
+def _from_raw(adata: AnnData, findings: Findings) -> AnnData:
+    raw, var = adata.raw, adata.raw.var.copy()
+    if all(str(name).isdigit() for name in var.index[:100]):
+        # SeuratDisk numbers the genes of raw, and keeps their names in a column or only beside X.
+        if column := next((name for name in ("_index", "features") if name in var), None):
+            var.index = pd.Index(var.pop(column).astype(str).to_numpy())
+        elif raw.n_vars == adata.n_vars:
+            var.index = adata.var_names
+    whole = AnnData(raw.X, adata.obs, var, adata.uns, obsm=dict(adata.obsm), obsp=dict(adata.obsp))
+    if var.index.equals(adata.var_names):
+        whole.var = pd.concat([adata.var, var.drop(columns=adata.var.columns, errors="ignore")], axis=1)
+        whole.varm = dict(adata.varm)
+        whole.layers = {name: layer for name, layer in adata.layers.items() if name}
+        if adata.X is not None:
+            whole.layers["original_X"] = adata.X
+        return whole
+    findings.set_aside.append(f"X and its layers, which have {adata.n_vars:,} genes where raw has {raw.n_vars:,}.")
+    if "highly_variable" in adata.var:
+        marked = adata.var["highly_variable"].eq(True).fillna(False)
+        whole.var["highly_variable"] = whole.var_names.isin(adata.var_names[marked])
+    return whole
+
+
+def _expression_features(var: pd.DataFrame, findings: Findings) -> Any:
+    for _, column in var.select_dtypes(["object", "category", "string"]).items():
+        is_gene = column.isin([_GENES]).to_numpy()
+        if is_gene.any():
+            for kind, number in column[~is_gene].astype(str).value_counts().items():
+                findings.set_aside.append(f"{counted(number, f'{kind} feature')}, because only genes are analysed.")
+            return is_gene.copy()
+    return np.ones(len(var), bool)
+
+
+def _chosen_genome(adata: AnnData, is_gene: Any, findings: Findings) -> Any:
+    if "genome" in adata.var:
+        genomes = adata.var["genome"].astype(object).fillna("").astype(str)
+    elif re.match(f"{GENOME}_", str(adata.var_names[0])):
+        genomes = adata.var_names.to_series().str.extract(f"^({GENOME})_")[0].fillna("")
+    else:
+        return is_gene
+    present = [genome for genome in genomes[is_gene].unique() if genome]
+    if len(present) < 2 or adata.X is None:
+        return is_gene
+    sums = np.asarray(adata.X.sum(axis=0, dtype=np.float64) if sparse.issparse(adata.X) else np.nansum(adata.X, 0))
+    totals = {genome: float(sums.ravel()[is_gene & genomes.eq(genome).to_numpy()].sum()) for genome in present}
+    if "report" in own_notes(adata) and not findings.options.genome:
+        return is_gene  # it was saved with all of them on purpose
+    chosen = choose_genome(totals, findings, can_join=True)
+    return is_gene if chosen == _ALL else genomes.isin([chosen, ""]).to_numpy()
+
+
+def _drop_genome_prefix(adata: AnnData) -> None:
+    """Cell Ranger writes GRCh38_CD3D and mm10___Cd3d, which nobody would search for."""
+    prefix = re.match(f"{GENOME}_+", str(adata.var_names[0]))
+    if prefix and adata.var_names.str.startswith(prefix[0]).all():
+        adata.var_names = adata.var_names.str.removeprefix(prefix[0])
+        if "gene_ids" in adata.var:
+            adata.var["gene_ids"] = adata.var["gene_ids"].astype(str).str.removeprefix(prefix[0])

@@ -1,0 +1,103 @@
+"""What was found in a file, what was chosen and what was set aside."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from pydantic import BaseModel, ConfigDict
+
+from cellhood.analysis.errors import InputError, require_one_of
+from cellhood.analysis.progress import Progress, quiet
+from cellhood.analysis.reading.options import ReadOptions
+
+_MOST_LISTED = 6
+
+
+class Choice(BaseModel):
+    """`option` is a field of ReadOptions. `alternatives` labels every value that it can take, `value` included."""
+
+    model_config = ConfigDict(frozen=True)
+
+    option: str
+    title: str
+    value: str
+    alternatives: dict[str, str]
+    reason: str
+
+
+class Report(BaseModel):
+    """The sizes are those that the files hold, before any filtering. `total_counts` is None without counts."""
+
+    model_config = ConfigDict(frozen=True)
+
+    format: str
+    files: list[str]
+    n_cells: int
+    n_genes: int
+    total_counts: int | None
+    choices: list[Choice] = []
+    found: list[str] = []
+    set_aside: list[str] = []
+
+    def text(self) -> str:
+        counts = "no raw counts" if self.total_counts is None else f"{self.total_counts:,} counts"
+        lines = [f"{listed(self.files)} ({self.format})" if self.files else self.format]
+        lines.append(f"{self.n_cells:,} cells, {self.n_genes:,} genes, {counts}")
+        sections = {"Chosen": list(map(_line, self.choices)), "Found": self.found, "Set aside": self.set_aside}
+        for heading, entries in sections.items():
+            if entries:
+                lines += ["", heading, *(f"  {entry}" for entry in entries)]
+        return "\n".join(lines)
+
+    def __str__(self) -> str:
+        return self.text()
+
+
+class AmbiguousError(InputError):
+    """The file can be read in several ways, and only the user knows which is right."""
+
+    def __init__(self, choice: Choice) -> None:
+        values = " or ".join(choice.alternatives)
+        super().__init__(f"{choice.reason.rstrip('.')}; set the option {choice.option} to {values}.")
+        self.choice = choice
+
+    def __reduce__(self) -> tuple[type, tuple[Choice]]:
+        return AmbiguousError, (self.choice,)
+
+
+@dataclass
+class Findings:
+    """A report in the making, with the options and the progress that every reader needs."""
+
+    options: ReadOptions
+    progress: Progress = quiet
+    choices: dict[str, Choice] = field(default_factory=dict)
+    found: list[str] = field(default_factory=list)
+    set_aside: list[str] = field(default_factory=list)
+
+    def choose(self, option: str, title: str, alternatives: dict[str, str], likeliest: str | None, reason: str) -> str:
+        """The user's value or else the likeliest. Without either, ask; `reason` then says what is unclear."""
+        if given := getattr(self.options, option):
+            require_one_of(f"choice of {option}", given, alternatives)
+            likeliest, reason = given, "You chose this."
+        choice = Choice(option=option, title=title, value=likeliest or "", alternatives=alternatives, reason=reason)
+        if likeliest is None:
+            raise AmbiguousError(choice)
+        self.choices.setdefault(option, choice)
+        return likeliest
+
+
+def listed(names: Iterable[object]) -> str:
+    """The first few names, for a sentence."""
+    texts = list(map(str, names))
+    more = f" and {len(texts) - _MOST_LISTED:,} more" if len(texts) > _MOST_LISTED else ""
+    return ", ".join(texts[:_MOST_LISTED]) + more
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _line(choice: Choice) -> str:
+    others = [value for value in choice.alternatives if value != choice.value]
+    change = f" (--{choice.option.replace('_', '-')}: {listed(others)})" if others else ""
+    return f"{choice.title}: {choice.value}. {choice.reason}{change}"

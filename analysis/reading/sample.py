@@ -1,0 +1,44 @@
+"""What a format's reader hands over, and the ways of building its matrix."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy import sparse
+
+from cellhood.analysis.counts import EXACT_IN_SINGLE_PRECISION
+from cellhood.analysis.reading.guards import require_memory
+
+
+@dataclass
+class Sample:
+    """Cells x genes. `place` says where X came from, and is None until the counts have been looked for."""
+
+    adata: AnnData
+    format: str
+    place: str | None = None
+    total: float | None = None  # of the counts, if X holds them
+
+
+def compact(values: Any) -> Any:
+    """An array of numbers in single precision, unless that would change a count."""
+    return values.astype(np.float64 if values.max(initial=0) > EXACT_IN_SINGLE_PRECISION else np.float32, copy=False)
+
+
+def stacked(name: str, blocks: Iterable[Any]) -> sparse.csr_matrix:
+    """Dense blocks of rows as one sparse matrix, with only one block dense at a time."""
+    parts, n_entries = [], 0
+    for block in blocks:
+        parts.append(sparse.csr_matrix(compact(block)))
+        n_entries += parts[-1].nnz
+        require_memory(name, 8 * n_entries)  # for the copy that joins them
+    return sparse.vstack(parts, format="csr")
+
+
+def frame(names: Iterable[object], columns: dict[str, Any] | None = None) -> pd.DataFrame:
+    """A table of cells or genes, with columns taken by position."""
+    index = pd.Index(list(map(str, names)), dtype=object)
+    return pd.DataFrame({name: getattr(values, "array", values) for name, values in (columns or {}).items()}, index)
