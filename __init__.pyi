@@ -25,6 +25,7 @@ from .analysis.preprocessing.entry import prepare as prepare
 from .analysis.quality import quality as quality
 from .analysis.reading.entry import inspect as inspect
 from .analysis.reading.entry import read as read
+from .analysis.reading.examples import example as example
 from .analysis.reading.report import AmbiguousError as AmbiguousError
 from .analysis.simulation.bundled import bundled as bundled
 from .analysis.simulation.counts import simulate as simulate

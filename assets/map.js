@@ -3,10 +3,12 @@
   const MARGIN = 1.1;
   const FOCUS_MARGIN = 1.5;
   const HOVER_PIXELS = 12;
-  const darkTheme = matchMedia("(prefers-color-scheme: dark)");
+  const ON_PAPER = { theme: "light", ink: "#1c2330", paper: [255, 255, 255] };
   const maps = new Map();
   let cells = null;
   let style = {};
+  let lit = {}; // the selected cells, and those that the scene is about
+  let split = null; // each cell's group, where each map shows one
   let focus = null; // the corners of the cells that the scene is about
   let camera = null; // the centre, and the zoom relative to the view that just fits
 
@@ -35,28 +37,39 @@
     return { x: (left + right) / 2, y: (bottom + top) / 2, zoom: Math.min(Math.max(zoom, 1), 20) };
   }
 
-  /** Takes the parts whose names start with @, without it. */
-  function update(parts) {
+  /** Takes the parts whose names start with @, without it, and the zoom of a link that was followed. */
+  function update(parts, zoom) {
+    const before = camera;
     if (parts.cells) setCells(parts.cells);
     const focusMoved = parts.focus && `${parts.focus.box}` !== `${focus}`;
     if (parts.focus) focus = parts.focus.box;
-    if (focusMoved || parts.cells) camera = focus ? over(focus) : cells.home;
-    if (parts.style) style = { ...parts.style, lit: parts.style.lit && bytes(parts.style.lit) };
+    if (zoom?.length) camera = { x: zoom[0], y: zoom[1], zoom: zoom[2] };
+    else if (zoom || focusMoved || parts.cells) {
+      camera = focus ? over(focus) : cells.home;
+      cellhood.zoomed(null, false);
+    }
+    if (parts.style) style = parts.style;
+    if (parts.lit) lit = { selected: parts.lit.selected && bytes(parts.lit.selected), focus: parts.lit.focus && bytes(parts.lit.focus) };
+    if (parts.split) split = parts.split.codes && bytes(parts.split.codes);
     for (const [name, layer] of Object.entries(parts)) {
       if (!name.startsWith("map-")) continue;
       const map = maps.get(name) ?? create(name);
       map.layer = { ...layer, codes: bytes(layer.codes) };
-      map.element.setAttribute("aria-label", layer.label);
+      map.canvas.ariaLabel = layer.label;
     }
     if (parts.cells) hideTip();
-    for (const [name, map] of maps) if (parts.cells || parts.style || focusMoved || parts[name]) redraw(map);
+    const changesAll = parts.cells || parts.style || parts.lit || parts.split;
+    for (const [name, map] of maps) {
+      if (changesAll || parts[name]) map.order = null;
+      if (changesAll || parts[name] || camera !== before) redraw(map);
+    }
   }
 
   function create(name) {
     const element = document.getElementById(`${name}-body`);
-    element.role = "img";
     const add = (tag, className) => element.appendChild(Object.assign(document.createElement(tag), { className }));
-    const map = { element, canvas: add("canvas", ""), ring: add("div", "ring"), frame: add("div", "frame") };
+    const map = { element, canvas: add("canvas", ""), labels: add("div", "labels"), ring: add("div", "ring"), frame: add("div", "frame") };
+    Object.assign(map.canvas, { role: "img", tabIndex: 0, onkeydown: steer });
     const reset = Object.assign(add("button", "button reset"), { textContent: "Reset zoom", onclick: goHome });
     map.reset = reset;
     maps.set(name, map);
@@ -70,64 +83,115 @@
       hover(map, event);
     });
     element.addEventListener("pointerleave", hideTip);
-    map.frame.addEventListener("pointerdown", (down) => {
-      // plotly covers the page while the button is down, so the release never reaches the map.
-      const release = (up) => Math.hypot(up.clientX - down.clientX, up.clientY - down.clientY) < 4 && cellhood.pick(cellAt(map, down));
-      if (down.button === 0) addEventListener("pointerup", release, { once: true });
-    });
+    map.frame.addEventListener("pointerdown", (down) => down.button === 0 && press(map, down), true);
     return map;
   }
+
+  function press(map, down) {
+    const click = () => cellhood.pick(cellAt(map, down));
+    if (cellhood.selection.wantsLasso(down)) {
+      down.preventDefault(); // which keeps the mouse events from plotly
+      return cellhood.selection.lasso(map.element, down, (outline, mode) => select(map, outline, mode), click);
+    }
+    // plotly covers the page while the button is down, so the release never reaches the map.
+    addEventListener("pointerup", (up) => Math.hypot(up.clientX - down.clientX, up.clientY - down.clientY) < 4 && click(), { once: true });
+  }
+
+  /** The outline is filled once, and each cell looks up its pixel. The maps show the result before the server knows it. */
+  function select(map, outline, mode) {
+    const { width, height, scale, left, top } = projection(map);
+    const pen = new OffscreenCanvas(width, height).getContext("2d", { willReadFrequently: true });
+    pen.fill(outline);
+    const { data } = pen.getImageData(0, 0, width, height);
+    const [inside, selected] = [new Uint8Array(cells.count), new Uint8Array(cells.count)];
+    const isShown = shows(map);
+    for (let cell = 0; cell < cells.count; cell++) {
+      const x = Math.floor(left + cells.xy[2 * cell] * scale);
+      const y = Math.floor(top - cells.xy[2 * cell + 1] * scale);
+      inside[cell] = x >= 0 && x < width && data[(y * width + x) * 4 + 3] > 127 && isShown(cell);
+      const was = mode !== "new" && lit.selected?.[cell];
+      selected[cell] = mode === "subtract" ? (lit.selected ? was : 1) && !inside[cell] : was || inside[cell];
+    }
+    cellhood.selection.send(inside, mode);
+    lit = { ...lit, selected: selected.includes(1) ? selected : null };
+    redrawAll();
+  }
+
+  function steer(event) {
+    const [x, y, zoom] = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1], "+": [0, 0, 1.3], "-": [0, 0, 1 / 1.3] }[event.key] ?? [];
+    if (x === undefined || event.ctrlKey || event.metaKey || event.altKey) return;
+    event.preventDefault();
+    const step = cells.width / camera.zoom / 10;
+    move({ x: camera.x + x * step, y: camera.y + y * step, zoom: camera.zoom * (zoom ?? 1) });
+  }
+
+  const shows = ({ layer: { group } }) => (group === null ? () => true : (cell) => split?.[cell] === group);
 
   /** Where the origin lies in a map, the CSS pixels to a unit, and a cell's radius. Both axes have the same scale. */
   function projection({ element: { clientWidth: width, clientHeight: height } }) {
     // The smallest map sets the scale of all, since a long title can leave one less room.
-    const fits = [...maps.values()].map(({ element }) => Math.min(element.clientWidth / cells.width, element.clientHeight / cells.height));
-    const fit = Math.min(...fits.filter(Boolean));
+    const fits = [...maps.values()].map(({ element }) => fitIn(element.clientWidth, element.clientHeight));
+    return project(width, height, Math.min(...fits.filter(Boolean)), cellhood.display.enlargement());
+  }
+
+  const fitIn = (width, height) => Math.min(width / cells.width, height / cells.height);
+
+  function project(width, height, fit, enlargement) {
     const scale = fit * camera.zoom;
     const room = Math.sqrt((cells.width * cells.height) / cells.count) * fit;
-    const radius = Math.min(5, 0.27 * room * Math.sqrt(camera.zoom));
+    const radius = Math.min(5, 0.27 * room * Math.sqrt(camera.zoom)) * style.size * enlargement;
     return { width, height, fit, scale, radius, left: width / 2 - camera.x * scale, top: height / 2 + camera.y * scale };
   }
 
   const sizeOf = ({ width, height, scale }) => `${width} ${height} ${scale}`;
 
+  /** What paint.js needs, at `ratio` pixels to a CSS pixel. */
+  function picture(map, { radius, scale, left, top }, { theme, ink, paper }, ratio) {
+    const { codes, isRamp, crosses, spotlight, group } = map.layer;
+    if (!map.order) {
+      const order = group === null ? cells.order : cells.order.filter(shows(map));
+      map.order = style.highOnTop && isRamp ? cellhood.paint.highOnTop(order, codes) : order;
+    }
+    const place = { radius: Math.max(0.5, radius * ratio), left: left * ratio, top: top * ratio, scale: scale * ratio, ratio };
+    const colours = { codes, table: cellhood.paint.palette(map.layer, theme), lit: lit.selected ?? lit.focus, ink, paper };
+    return { xy: cells.xy, order: map.order, crosses: crosses.filter(shows(map)), spotlight, ...place, ...colours };
+  }
+
+  const placeLabels = ({ scale, left, top }) => style.labels.map(({ x, y, text }) => ({ x: left + x * scale, y: top - y * scale, text }));
+
   function redraw(map) {
-    const { width, height, radius, scale, left, top } = projection(map);
-    map.size = sizeOf({ width, height, scale });
-    if (!width || !height || map.layer.codes.length !== cells.count) return;
-    const ratio = devicePixelRatio;
-    Object.assign(map.canvas, { width: Math.round(width * ratio), height: Math.round(height * ratio) });
-    const { codes, isRamp, crosses, spotlight } = map.layer;
-    const theme = (name) => getComputedStyle(map.element).getPropertyValue(name).trim();
-    cellhood.paint.draw(map.canvas, {
-      crosses,
-      spotlight,
-      ratio,
-      ink: theme("--text"),
-      xy: cells.xy,
-      order: style.highOnTop && isRamp ? cellhood.paint.highOnTop(cells.order, codes) : cells.order,
-      codes,
-      table: cellhood.paint.palette(map.layer, darkTheme.matches ? "dark" : "light"),
-      lit: style.lit,
-      background: theme("--panel"),
-      radius: Math.max(0.5, radius * ratio),
-      left: left * ratio,
-      top: top * ratio,
-      scale: scale * ratio,
-    });
+    const view = projection(map);
+    map.size = sizeOf(view);
+    if (!view.width || !view.height || map.layer.codes.length !== cells.count) return;
+    Object.assign(map.canvas, { width: Math.round(view.width * devicePixelRatio), height: Math.round(view.height * devicePixelRatio) });
+    const { color: ink, backgroundColor } = getComputedStyle(map.element.parentElement);
+    const look = { theme: cellhood.display.isDark() ? "dark" : "light", ink, paper: backgroundColor.match(/\d+/g).slice(0, 3).map(Number) };
+    cellhood.paint.draw(map.canvas, picture(map, view, look, devicePixelRatio));
+    const label = ({ x, y, text }) => Object.assign(document.createElement("span"), { textContent: text, style: `left: ${x}px; top: ${y}px` });
+    map.labels.replaceChildren(...placeLabels(view).map(label));
     map.reset.hidden = camera === cells.home;
+  }
+
+  function redrawAll() {
+    maps.forEach(redraw);
+  }
+
+  function forPrint(name, width, height) {
+    const [map, view] = [maps.get(name), project(width, height, fitIn(width, height), 1)];
+    return { layer: map.layer, labels: placeLabels(view), picture: (ratio) => picture(map, view, ON_PAPER, ratio) };
   }
 
   function move(to) {
     camera = to;
     hideTip();
-    maps.forEach(redraw);
+    redrawAll();
+    cellhood.zoomed(to === cells.home ? null : to, true);
   }
 
   function zoomToSpotlight() {
     const shown = [...maps.values()].filter(({ element }) => element.clientWidth);
-    const lit = shown.flatMap(({ layer: { spotlight } }) => (spotlight ? [spotlight.centre, ...spotlight.cells] : []));
-    const [xs, ys] = [0, 1].map((axis) => lit.map((cell) => cells.xy[2 * cell + axis]).filter(Number.isFinite));
+    const around = shown.flatMap(({ layer: { spotlight } }) => (spotlight ? [spotlight.centre, ...spotlight.cells] : []));
+    const [xs, ys] = [0, 1].map((axis) => around.map((cell) => cells.xy[2 * cell + axis]).filter(Number.isFinite));
     if (xs.length) move(over([Math.min(...xs), Math.min(...ys), Math.max(...xs), Math.max(...ys)]));
   }
 
@@ -177,10 +241,11 @@
     const { scale, left, top } = projection(map);
     const box = map.element.getBoundingClientRect();
     const [x, y] = [(clientX - box.left - left) / scale, (top - clientY + box.top) / scale];
+    const isShown = shows(map);
     let [nearest, least] = [null, (HOVER_PIXELS / scale) ** 2];
     for (let cell = 0; cell < cells.count; cell++) {
       const gap = (cells.xy[2 * cell] - x) ** 2 + (cells.xy[2 * cell + 1] - y) ** 2;
-      if (gap < least) [nearest, least] = [cell, gap];
+      if (gap < least && isShown(cell)) [nearest, least] = [cell, gap];
     }
     return nearest;
   }
@@ -200,6 +265,5 @@
 
   const hideTip = () => document.body.classList.remove("hovering");
 
-  darkTheme.addEventListener("change", () => maps.forEach(redraw));
-  return { update, locate, hideTip, zoomToSpotlight };
+  return { update, locate, hideTip, zoomToSpotlight, redrawAll, forPrint };
 })();

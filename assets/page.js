@@ -2,13 +2,8 @@
 // Only one request is out at a time: answers cannot overtake each other, and a drag repaints as fast as they come.
 Object.assign((window.cellhood ??= {}), (() => {
   const PATIENCE_MS = 2000;
-  const setProps = (id, props) => dash_clientside.set_props(id, props);
   const visitor = Math.random().toString(36).slice(2);
-  const have = {}; // the digest of each part on the page
-  const controls = {}; // each control's last known value, to tell an edit from the echo of an answer
   const cancelled = new Set();
-  const steps = {}; // for sliders that move over a list of values
-  let stage = { areas: [] };
   let query = new URLSearchParams(location.search);
   let settled = null; // the state before the latest edits, from which the server tells what they outdate
   let unsent = null; // what the next request adds to the state; null if nothing is new
@@ -16,7 +11,10 @@ Object.assign((window.cellhood ??= {}), (() => {
   let serial = 0;
   let timer = null;
   let mostChecks = 10;
-  let shown = null; // the address of the picture, unless it waits for a job
+  let shown = null; // the address of the picture
+  let isWaiting = false; // whether that picture is about to be replaced by a job's
+  let restoresZoom = true; // after following a link, until its map is there
+  let dialog = "";
   let lastEdit = null;
   let hovered = null;
 
@@ -34,11 +32,11 @@ Object.assign((window.cellhood ??= {}), (() => {
   const common = () => ({ address: query.toString(), visitor, cancelled: [...cancelled] });
 
   function send() {
-    const has_picture = stage.areas.length > 0;
-    outstanding = { ...common(), ...unsent, before: settled, serial: ++serial, is_poll: !unsent, has_picture, have: { ...have } };
+    const page = { shown, dialog, has_picture: cellhood.parts.stage().areas.length > 0, have: cellhood.parts.digests() };
+    outstanding = { ...common(), ...page, ...unsent, before: settled, serial: ++serial, is_poll: !unsent };
     if (unsent) flag("asking", true);
     unsent = null;
-    setProps("request", { data: outstanding });
+    dash_clientside.set_props("request", { data: outstanding });
     clearTimeout(timer);
     timer = setTimeout(checkServer, PATIENCE_MS);
   }
@@ -46,13 +44,15 @@ Object.assign((window.cellhood ??= {}), (() => {
   /** Dash does not say when a request fails. Wait for a slow server; ask again once a lost one is back. */
   async function checkServer(checks = 0) {
     const request = outstanding;
-    const isUp = await fetch("healthz").then((response) => response.ok, () => false);
+    const status = await fetch("./", { method: "HEAD" }).then((response) => response.status, () => 0);
     if (outstanding !== request) return;
     const wasDown = document.body.classList.contains("offline");
-    flag("offline", !isUp);
-    if (isUp && (wasDown || checks >= mostChecks)) {
+    flag("offline", status !== 200);
+    flag("refused", status === 403);
+    if (status === 200 && (wasDown || checks >= mostChecks)) {
       if (!wasDown) mostChecks *= 4; // it may only be slow, and a new request discards the answer to the old one
-      unsent = { search: request.search, retry: request.retry, ...unsent };
+      const commands = [...(request.commands ?? []), ...(unsent?.commands ?? [])];
+      unsent = { search: request.search, retry: request.retry, ...unsent, commands };
       return send();
     }
     timer = setTimeout(checkServer, PATIENCE_MS, checks + 1);
@@ -62,67 +62,49 @@ Object.assign((window.cellhood ??= {}), (() => {
     if (answer.serial !== outstanding?.serial) return;
     clearTimeout(timer);
     const isLatest = !unsent;
-    const genes = (address) => new URLSearchParams(address).getAll("gene");
-    if (outstanding.search && `${genes(query)}` === `${genes(outstanding.address)}`) put("gene", genes(answer.address));
+    const [asked, answered] = [outstanding.address, answer.address].map((address) => new URLSearchParams(address));
+    // What a search or a command decided counts, unless the user has since decided otherwise.
+    for (const field of outstanding.isAbandoned ? [] : answer.decided) {
+      if (`${query.getAll(field)}` === `${asked.getAll(field)}`) put(field, answered.getAll(field));
+    }
     outstanding = null;
+    if (isLatest) {
+      const zoom = restoresZoom ? answered.getAll("zoom") : query.getAll("zoom");
+      [query, settled] = [answered, answer.address];
+      put("zoom", zoom);
+    }
     show(answer, isLatest);
     if (!isLatest) return send();
-    query = new URLSearchParams(answer.address);
-    settled = answer.address;
-    remember(answer.address);
+    remember();
+    cellhood.selection.note(query);
     for (const name of ["asking", "offline"]) flag(name, false);
     if (answer.pollAfter) timer = setTimeout(send, answer.pollAfter);
   }
 
   function show({ address, parts, waiting }, isLatest) {
-    const drawing = {};
-    for (const [name, [digest, json]] of Object.entries(parts)) {
-      const isControl = name.startsWith("control-");
-      if (isControl && !isLatest) continue; // the user has moved on, perhaps with this very control
-      const { steps: values, ...props } = JSON.parse(json);
-      have[name] = digest;
-      if (values) steps[name] = values;
-      if (isControl && "value" in props) controls[name] = JSON.stringify(props.value);
-      if (name.startsWith("@")) drawing[name.slice(1)] = props;
-      else setProps(name, props);
-    }
-    const view = new URLSearchParams(address).get("view");
-    for (const button of document.querySelectorAll("nav button")) button.ariaPressed = button.id === `view-${view}`;
-    if (drawing.controls) showControls(drawing.controls.shown);
-    if (drawing.stage) arrange((stage = drawing.stage));
-    flag("waiting", waiting);
     if (shown !== address) cellhood.maps.hideTip();
-    shown = waiting ? null : address;
-    cellhood.maps.update(drawing);
+    isWaiting = waiting;
+    if (!waiting || "@stage" in parts) shown = address;
+    flag("waiting", waiting);
+    const drawing = cellhood.parts.apply(parts, isLatest);
+    const restores = restoresZoom && isLatest && !waiting && cellhood.parts.stage().hasItsMap;
+    cellhood.maps.update(drawing, restores ? query.getAll("zoom").map(Number) : null);
+    if (restores) restoresZoom = false;
     cellhood.plots.update(drawing);
-  }
-
-  function showControls(names) {
-    for (const field of document.querySelectorAll(".field")) field.classList.toggle("shown", names.includes(field.dataset.name));
-  }
-
-  /** Done here and not through React, so that the panels have their new sizes before anything is drawn in them. */
-  function arrange({ grid, areas, clickable, tallLegends, standsIn }) {
-    const element = document.getElementById("stage");
-    element.style.gridTemplate = grid;
-    element.dataset.areas = areas.join(" ");
-    element.classList.toggle("clickable", clickable);
-    element.classList.toggle("stand-in", standsIn);
-    element.classList.toggle("tall-legends", tallLegends);
-    for (const panel of element.querySelectorAll(".panel")) panel.classList.toggle("shown", areas.includes(panel.style.gridRowStart));
   }
 
   /** One history entry for each step; a run of edits to one control, such as a drag, is one step. */
   let pendingAddress = null;
-  function remember(address) {
+  function remember() {
+    const address = `?${query}`;
     clearTimeout(pendingAddress);
-    if (location.search === `?${address}`) return;
+    if (location.search === address) return;
     if (lastEdit?.isNewStep) {
       lastEdit.isNewStep = false;
-      history.pushState(null, "", `?${address}`);
+      history.pushState(null, "", address);
     } else {
       // Browsers limit how often the address may change.
-      pendingAddress = setTimeout(() => history.replaceState(null, "", `?${address}`), 150);
+      pendingAddress = setTimeout(() => history.replaceState(null, "", address), 150);
     }
   }
 
@@ -137,41 +119,54 @@ Object.assign((window.cellhood ??= {}), (() => {
     ask("gene" in changes ? { search: "" } : {});
   }
 
-  function toggle(field, value) {
-    change({ [field]: query.get(field) === value ? "" : value });
+  /** Leave the whole state for another, as a link does. */
+  function go(address, isNewStep = true) {
+    clearTimeout(pendingAddress);
+    [query, lastEdit, settled, restoresZoom] = [new URLSearchParams(address), { isNewStep }, null, true];
+    if (outstanding) outstanding.isAbandoned = true;
+    cancelled.clear();
+    ask({ search: "", commands: [] });
   }
 
-  function edited({ name, field, empty }, value) {
-    const id = `control-${name}`;
-    if (!(id in controls) || controls[id] === JSON.stringify(value)) return;
-    controls[id] = JSON.stringify(value);
-    delete have[id];
-    change({ [field]: value?.length === 0 ? empty : (steps[id]?.[value] ?? value) }, id);
+  /** Something that only the server can turn into a state, done to the picture that the user sees. */
+  function command(details) {
+    lastEdit = { isNewStep: true };
+    ask({ commands: [...(unsent?.commands ?? []), { ...details, address: shown ?? "" }] });
+  }
+
+  /** The server has no use for the zoom, so it goes straight to the address bar. */
+  function zoomed(camera, byUser) {
+    if (restoresZoom && !byUser) return;
+    if (!cellhood.parts.stage().hasItsMap && byUser) return;
+    restoresZoom = false;
+    put("zoom", camera && [camera.x, camera.y, camera.zoom].map((value) => Number(value.toPrecision(6))));
+    if (byUser && !outstanding) remember();
   }
 
   /** A click on a cell, or on none. */
   function pick(cell) {
-    if (stage.clickable && shown && String(cell ?? "") !== (query.get("cell") ?? "")) change({ cell });
+    const isOther = String(cell ?? "") !== (query.get("cell") ?? "");
+    if (cellhood.parts.stage().clickable && !isWaiting && isOther) change({ cell });
   }
 
   function onClick({ target }) {
-    const { set, toggle: toggled, job, state, zoom } = target.closest("button")?.dataset ?? {};
-    if (set) change(JSON.parse(set));
-    if (zoom) cellhood.maps.zoomToSpotlight();
-    if (toggled) toggle(...JSON.parse(toggled));
-    if (job && state === "running") cancelled.add(job);
-    else if (job) cancelled.delete(job);
-    if (job) ask(state === "failed" ? { retry: job } : {});
+    const data = target.closest("button")?.dataset ?? {};
+    if (data.confirm && !confirm(data.confirm)) return;
+    if (data.set) change(JSON.parse(data.set));
+    if (data.go) go(data.go);
+    if (data.command) command(JSON.parse(data.command));
+    if (data.hide) dash_clientside.set_props(data.hide, { hidden: true });
+    if (data.zoom) cellhood.maps.zoomToSpotlight();
+    if (data.job && data.state === "running") cancelled.add(data.job);
+    else if (data.job) cancelled.delete(data.job);
+    if (data.job) ask(data.state === "failed" ? { retry: data.job } : {});
   }
 
   function start() {
     document.addEventListener("click", onClick);
-    addEventListener("popstate", () => {
-      clearTimeout(pendingAddress);
-      [query, lastEdit, settled] = [new URLSearchParams(location.search), null, null];
-      if (outstanding) outstanding.search = "";
-      ask({ search: "" });
-    });
+    addEventListener("popstate", () => go(location.search, false));
+    cellhood.display.start();
+    cellhood.dialog.start();
     ask();
   }
 
@@ -180,14 +175,24 @@ Object.assign((window.cellhood ??= {}), (() => {
     ask({ search: text });
   }
 
-  /** Fetches a cell's tooltip. False while the picture is out of date. */
-  function describe(cell) {
-    if (shown && hovered !== `${cell} ${shown}`) {
-      hovered = `${cell} ${shown}`;
-      setProps("hovered", { data: { ...common(), address: shown, cell } });
-    }
-    return Boolean(shown);
+  function suggest(text) {
+    dash_clientside.set_props("typed", { data: { address: shown ?? "", search: text ?? "" } });
   }
 
-  return { start, receive, edited, change, toggle, pick, search, describe };
+  function openDialog(name) {
+    dialog = name;
+    if (name) ask();
+  }
+
+  /** Fetches a cell's tooltip. False while the picture is out of date. */
+  function describe(cell) {
+    if (!isWaiting && hovered !== `${cell} ${shown}`) {
+      hovered = `${cell} ${shown}`;
+      dash_clientside.set_props("hovered", { data: { ...common(), address: shown, cell } });
+    }
+    return !isWaiting;
+  }
+
+  const address = () => new URLSearchParams(query);
+  return { start, receive, address, change, go, command, zoomed, pick, search, suggest, openDialog, describe };
 })());

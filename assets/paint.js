@@ -4,6 +4,7 @@
   const UNLIT_OPACITY = 0.18;
 
   const channels = (hex) => [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16));
+  const css = (table, code) => `rgb(${table.subarray(code * 3, code * 3 + 3)})`;
 
   /** Red, green and blue for each of the 256 codes. */
   function palette({ colours, missing, isRamp }, theme) {
@@ -54,45 +55,59 @@
     return Int32Array.from(pixels);
   }
 
-  /** A cell at (x, y) goes to the pixel (left + x * scale, top - y * scale). Lit cells are drawn over faded ones. */
+  /** The colours of each pass over the cells, and which cells it draws: lit ones go over faded ones. */
+  function passes({ xy, table, spotlight, paper, lit: selected }) {
+    const lit = spotlight?.cells.length ? new Uint8Array(xy.length / 2) : selected;
+    const faded = table.map((value, at) => paper[at % 3] + (value - paper[at % 3]) * UNLIT_OPACITY);
+    return lit ? [[faded, lit, 0], [table, lit, 1]] : [[table, null, 1]];
+  }
+
+  /** A cell at (x, y) goes to the pixel (left + x * scale, top - y * scale). */
   function draw(canvas, picture) {
-    const { xy, order, codes, table, spotlight, background, radius, left, top, scale } = picture;
-    const lit = spotlight?.cells.length ? new Uint8Array(order.length) : picture.lit;
     const { width, height } = canvas;
     const image = new ImageData(width, height);
-    const data = image.data;
-    const paper = channels(background);
-    new Uint32Array(data.buffer).fill(new Uint32Array(Uint8Array.of(...paper, 255).buffer)[0]);
-    const stamp = disc(radius);
-
-    const pass = (colours, wanted) => {
-      for (let place = 0; place < order.length; place++) {
-        const cell = order[place];
-        if (lit && lit[cell] !== wanted) continue;
-        const x = Math.floor(left + xy[2 * cell] * scale);
-        const y = Math.floor(top - xy[2 * cell + 1] * scale);
-        if (!(x > -radius && x < width + radius && y > -radius && y < height + radius)) continue;
-        const colour = codes[cell] * 3;
-        for (let part = 0; part < stamp.length; part += 3) {
-          const column = x + stamp[part];
-          const row = y + stamp[part + 1];
-          if (column < 0 || column >= width || row < 0 || row >= height) continue;
-          const pixel = (row * width + column) * 4;
-          const cover = stamp[part + 2];
-          data[pixel] += ((colours[colour] - data[pixel]) * cover) >> 8;
-          data[pixel + 1] += ((colours[colour + 1] - data[pixel + 1]) * cover) >> 8;
-          data[pixel + 2] += ((colours[colour + 2] - data[pixel + 2]) * cover) >> 8;
-        }
-      }
-    };
-    if (lit) pass(table.map((value, at) => paper[at % 3] + (value - paper[at % 3]) * UNLIT_OPACITY), 0);
-    pass(table, 1);
+    new Uint32Array(image.data.buffer).fill(new Uint32Array(Uint8Array.of(...picture.paper, 255).buffer)[0]);
+    for (const pass of passes(picture)) stampCells(new Uint8Array(image.data.buffer), width, height, picture, ...pass);
     canvas.getContext("2d").putImageData(image, 0, 0);
-    mark(canvas.getContext("2d"), picture);
+    mark(canvas, picture);
+  }
+
+  function stampCells(data, width, height, { xy, order, codes, radius, left, top, scale }, colours, lit, wanted) {
+    const stamp = disc(radius);
+    for (let place = 0; place < order.length; place++) {
+      const cell = order[place];
+      if (lit && lit[cell] !== wanted) continue;
+      const x = Math.floor(left + xy[2 * cell] * scale);
+      const y = Math.floor(top - xy[2 * cell + 1] * scale);
+      if (!(x > -radius && x < width + radius && y > -radius && y < height + radius)) continue;
+      const colour = codes[cell] * 3;
+      for (let part = 0; part < stamp.length; part += 3) {
+        const column = x + stamp[part];
+        const row = y + stamp[part + 1];
+        if (column < 0 || column >= width || row < 0 || row >= height) continue;
+        const pixel = (row * width + column) * 4;
+        const cover = stamp[part + 2];
+        data[pixel] += ((colours[colour] - data[pixel]) * cover) >> 8;
+        data[pixel + 1] += ((colours[colour + 1] - data[pixel + 1]) * cover) >> 8;
+        data[pixel + 2] += ((colours[colour + 2] - data[pixel + 2]) * cover) >> 8;
+      }
+    }
+  }
+
+  /** The same cells in the same order and colours, for a drawing that is not made of pixels. */
+  function eachDisc(picture, width, height, take) {
+    const { xy, order, codes, left, top, scale } = picture;
+    for (const [colours, lit, wanted] of passes(picture)) {
+      for (const cell of order) {
+        const [x, y] = [left + xy[2 * cell] * scale, top - xy[2 * cell + 1] * scale];
+        if ((!lit || lit[cell] === wanted) && x > 0 && x < width && y > 0 && y < height) take(x, y, css(colours, codes[cell]));
+      }
+    }
   }
 
   /** What only a few cells have: the weights of a clicked cell's neighbours, its ring, and crosses. */
-  function mark(pen, { xy, codes, table, crosses, spotlight, ink, ratio, radius, left, top, scale }) {
+  function mark(canvas, { xy, codes, table, crosses, spotlight, ink, ratio, radius, left, top, scale }) {
+    const pen = canvas.getContext("2d");
     const place = (cell) => [left + xy[2 * cell] * scale, top - xy[2 * cell + 1] * scale];
     const circle = (cell, size) => {
       pen.beginPath();
@@ -113,7 +128,7 @@
     for (let rank = spotlight.cells.length - 1; rank >= 0; rank--) {
       const cell = spotlight.cells[rank];
       circle(cell, ratio + (radius + ratio) * Math.sqrt(spotlight.weights[rank]));
-      pen.fillStyle = `rgb(${table.subarray(codes[cell] * 3, codes[cell] * 3 + 3).join(" ")})`;
+      pen.fillStyle = css(table, codes[cell]);
       pen.fill();
       pen.stroke();
     }
@@ -122,5 +137,5 @@
     pen.stroke();
   }
 
-  return { palette, shuffled, highOnTop, draw };
+  return { palette, shuffled, highOnTop, draw, mark, eachDisc };
 })();

@@ -6,10 +6,11 @@
 
   function load() {
     return new Promise((onload) => {
+      const src = document.getElementById("page").dataset.plotly;
       const onerror = () => (loading = null); // try again with the next answer
-      const script = Object.assign(document.createElement("script"), { src: "plotly.js", onload, onerror });
+      const script = Object.assign(document.createElement("script"), { src, onload, onerror });
       requestAnimationFrame(() => setTimeout(() => document.head.append(script)));
-    }).then(() => plots.forEach(redraw));
+    }).then(redrawAll);
   }
 
   /** Takes the parts whose names start with @, without it. */
@@ -30,27 +31,44 @@
     return plot;
   }
 
+  function enlarged(layout) {
+    const by = cellhood.display.enlargement();
+    const scaled = (key, value) => (/^(size|[lrtb])$/.test(key) && typeof value === "number" ? value * by : value);
+    return by === 1 ? layout : JSON.parse(JSON.stringify(layout), scaled);
+  }
+
   function redraw(plot) {
     const { element, figure, holder: { clientWidth: width, clientHeight: height } } = plot;
     plot.size = `${width} ${height}`;
     if (!window.Plotly || width < 10 || height < 10) return;
     const isNew = !element.on;
-    Plotly.react(element, figure.data, { ...figure.layout, width, height }, CONFIG);
+    Plotly.react(element, figure.data, { ...enlarged(figure.layout), width, height }, CONFIG);
+    cellhood.thresholds.place(plot);
     if (!isNew) return;
     element.on("plotly_click", ({ points: [{ customdata }] }) => {
       if (!Array.isArray(customdata)) return;
-      if (customdata[0] === "select") cellhood.toggle(...customdata);
+      if (customdata[0] === "select") cellhood.selection.choose(customdata[1]);
       else cellhood.change(Object.fromEntries([customdata]));
     });
     element.on("plotly_selected", (brushed) => {
       if (!brushed?.range) return;
       const ranks = brushed.points.map((point) => point.customdata);
       const select = `ranks:${Math.min(...ranks)}:${Math.max(...ranks)}:${plot.figure.layout.meta.brush}`;
-      cellhood.change({ select: ranks.length ? select : "" });
+      cellhood.selection.choose(ranks.length ? select : "");
       // The answer colours the selected points; plotly's own outline and fading would outlive it.
       Plotly.update(element, { selectedpoints: null }, { selections: [] });
     });
   }
 
-  return { update };
+  function redrawAll() {
+    plots.forEach(redraw);
+  }
+
+  async function forPrint(name) {
+    await loading;
+    const { figure, holder } = plots.get(name);
+    return { figure, width: holder.clientWidth, height: holder.clientHeight };
+  }
+
+  return { update, redrawAll, forPrint };
 })();

@@ -23,7 +23,7 @@
 
   document.addEventListener("keydown", (event) => {
     if (event.target !== box()) {
-      if (event.key !== "/" || event.target.matches("input:not([type=checkbox]):not([type=radio])")) return;
+      if (event.key !== "/" || event.target.matches("input:not([type=checkbox]):not([type=radio]), dialog *")) return;
       event.preventDefault();
       return box().focus();
     }

@@ -1,60 +1,69 @@
 """The one exchange between page and server: a view state goes up, and the parts that changed come back."""
 
-from typing import Annotated, Any
+from typing import Any
 
 import orjson
 import xxhash
-from pydantic import BaseModel, Field
 
-from cellhood.analysis.explorer.edits import after_edit
-from cellhood.analysis.explorer.explorer import Explorer
-from cellhood.analysis.explorer.settle import Notice, settle
+from cellhood.analysis.explorer.shelf import Shelf
 from cellhood.analysis.explorer.space import Space
-from cellhood.analysis.explorer.state import Text, ViewState
-from cellhood.analysis.jobs.job import Visitor
+from cellhood.analysis.explorer.state import ViewState
+from cellhood.analysis.jobs.job import NotReadyError, Status
+from cellhood.callbacks.dialogs import dialog_parts
 from cellhood.callbacks.picture import picture
+from cellhood.callbacks.request import Request, Visit
 from cellhood.components import genes
+from cellhood.components.data.found import card
 from cellhood.components.parts import Keyed, Parts
+from cellhood.components.status import status_parts
 
-_JOB_POLL_MS, _SIDE_POLL_MS = 80, 400
-
-
-class Request(BaseModel):
-    serial: int = 0
-    address: Annotated[str, Field(max_length=100_000)] = ""
-    before: Annotated[str, Field(max_length=100_000)] | None = None
-    search: Annotated[str, Field(max_length=20_000)] = ""
-    visitor: Text = ""
-    cancelled: frozenset[Text] = frozenset()
-    retry: Text = ""
-    is_poll: bool = False
-    has_picture: bool = False
-    have: dict[str, str] = {}  # the digest of each part on the page
-
-    def open(self, explorer: Explorer) -> tuple[Space, list[Notice]]:
-        state, faults = ViewState.from_address(self.address)
-        if self.before is not None:
-            state = after_edit(state, ViewState.from_address(self.before)[0])
-        state, notices = settle(state, explorer.dataset, self.search)
-        return Space(explorer, state, Visitor(self.visitor, self.cancelled)), [*map(Notice, faults), *notices]
+_SOONEST_POLL_MS, _LATEST_POLL_MS = 40, 1000
 
 
-def answer(explorer: Explorer, request: Request) -> dict[str, Any]:
+def answer(shelf: Shelf, request: Request, author: str) -> dict[str, Any]:
     if request.retry:
-        explorer.jobs.forget_failure(request.retry)
-    space, notices = request.open(explorer)
-    shown = picture(space, request.has_picture)
-    explorer.jobs.release_others(space.visitor)
-    if not request.is_poll:
-        shown.parts["notices"] = {"children": genes.notices(notices)}
-    running = [status is not None and status.state == "running" for status in (shown.job, shown.side_job)]
+        shelf.jobs.forget_failure(request.retry)
+    visit, job = Visit(shelf, request, author), None
+    try:
+        space = visit.space()
+    except NotReadyError as error:
+        address, job, side_jobs = request.address, error.status, []
+        parts: Parts = {**status_parts("job", job)}
+    else:
+        shown = picture(space, request.has_picture)
+        dialog, awaited = dialog_parts(request.dialog, space, shown.scene)
+        address, job, side_jobs = space.asked.address(), shown.job, [*shown.side_jobs, *awaited]
+        parts = shown.parts | dialog | _card(space, request)
+    shelf.jobs.release_others(visit.visitor)
+    parts["standing"] = {"children": shelf.jobs.problem()}
+    if visit.notices or not request.is_poll:
+        parts["notices"] = {"children": genes.notices(visit.notices)}
     return {
         "serial": request.serial,
-        "address": space.asked.address(),
-        "parts": _changed(shown.parts, request.have),
-        "waiting": shown.job is not None,
-        "pollAfter": _JOB_POLL_MS if running[0] else _SIDE_POLL_MS if running[1] else None,
+        "address": address,
+        "decided": sorted(visit.decided),
+        "parts": _changed(parts, request.have),
+        "waiting": job is not None,
+        "pollAfter": _poll_after([job, *side_jobs] if job else side_jobs),
     }
+
+
+def _card(space: Space, request: Request) -> Parts:
+    """Shown when data are opened, but not to someone who follows a link to a view of them."""
+    dataset, before = (
+        space.dataset,
+        ViewState.from_address(request.address if request.shown is None else request.shown)[0],
+    )
+    if before.data == dataset.address and before.read == space.state.read:
+        return {}
+    hidden = dataset.origin.is_bundled or space.state.view == "data"
+    return {"card": Keyed(dataset.key + str(space.state.read), lambda: {"hidden": hidden, "children": card(dataset)})}
+
+
+def _poll_after(jobs: list[Status]) -> int | None:
+    """A job that has run long will likely run longer, and a class that asks less often leaves it more time."""
+    ages = [job.seconds for job in jobs if job.state == "running"]
+    return min(_SOONEST_POLL_MS + round(60 * min(ages)), _LATEST_POLL_MS) if ages else None
 
 
 def _changed(parts: Parts, have: dict[str, str]) -> dict[str, tuple[str, str]]:

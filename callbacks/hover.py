@@ -3,11 +3,11 @@
 from contextlib import suppress
 
 from cellhood.analysis.errors import InputError
-from cellhood.analysis.explorer.explorer import Explorer
+from cellhood.analysis.explorer.shelf import Shelf
 from cellhood.analysis.explorer.space import Space
 from cellhood.analysis.jobs.job import NotReadyError
-from cellhood.callbacks.exchange import Request
-from cellhood.callbacks.picture import SCENES
+from cellhood.callbacks.request import Request
+from cellhood.callbacks.scenes import SCENES
 from cellhood.components.colouring import column_layer
 from cellhood.components.scene import Layer
 
@@ -16,9 +16,12 @@ class Hover(Request):
     cell: int
 
 
-def tooltip(explorer: Explorer, hover: Hover) -> str:
+def tooltip(shelf: Shelf, hover: Hover, author: str) -> str:
     """One line a fact; the first names the cell."""
-    space, _ = hover.open(explorer)
+    try:
+        space = hover.open(shelf, author)
+    except (NotReadyError, InputError):
+        return ""
     if not 0 <= hover.cell < space.n_cells:
         return ""
     layers = [*_layers(space), *map(column_layer, space.summary_columns())]
@@ -30,7 +33,7 @@ def tooltip(explorer: Explorer, hover: Hover) -> str:
 def _layers(space: Space) -> list[Layer]:
     """Remembered, since the pointer asks about one picture many times; but not while a job may still change it."""
     with suppress(NotReadyError, InputError):
-        return space.remember(("layers", space.asked), lambda: _finished_layers(space))
+        return space.remember(("layers", space.dataset.columns_key, space.asked), lambda: _finished_layers(space))
     return []
 
 

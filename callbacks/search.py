@@ -2,13 +2,21 @@
 
 from dash.development.base_component import Component
 
-from cellhood.analysis.genes import GeneIndex, split_list
+from cellhood.analysis.errors import InputError
+from cellhood.analysis.explorer.shelf import Shelf
+from cellhood.analysis.explorer.state import ViewState
+from cellhood.analysis.genes import split_list
+from cellhood.analysis.jobs.job import NotReadyError, Visitor
+from cellhood.callbacks.request import Request
 from cellhood.components import genes
 
 
-def matches(index: GeneIndex, typed: str | None) -> list[Component]:
-    text = (typed or "").strip()
-    if not text:
+def matches(shelf: Shelf, request: Request, author: str) -> list[Component]:
+    if not (text := request.search.strip()):
+        return []
+    try:
+        index = shelf.explorer(ViewState.from_address(request.address)[0], Visitor(), author).dataset.genes
+    except (NotReadyError, InputError):
         return []
     if index.find(text) is None and len(names := split_list(text)) > 1:
         return genes.list_hint(len(names))

@@ -21,8 +21,6 @@ from cellhood.components.smooth import conditions as condition_scenes
 from cellhood.components.smooth import maps, pair, tuning
 from cellhood.components.wording import percent
 
-_GALLERY_AT_FIRST = 6
-
 
 def show_maps(space: Space) -> Scene:
     state, dataset = space.state, space.dataset
@@ -50,10 +48,7 @@ def show_maps(space: Space) -> Scene:
 
 
 def show_gallery(space: Space) -> Scene:
-    names = space.state.pins or [
-        space.dataset.genes.labels[gene] for gene in space.dataset.suggested_genes[:_GALLERY_AT_FIRST]
-    ]
-    genes = [smoothing.expression(space, (name,), thin=space.state.thin) for name in names or space.state.gene[:1]]
+    genes = [smoothing.expression(space, (name,), thin=space.state.thin) for name in smoothing.gallery_genes(space)]
     smoother, notes = smoothing.smoother(space, space.state.method)
     return _with_origin(maps.gallery(genes, smoother, bool(space.state.pins)).noting(*notes), space)
 
@@ -67,10 +62,7 @@ def show_tuning(space: Space) -> Scene:
 
 
 def show_pair(space: Space) -> Scene:
-    state, genes = space.state, space.dataset.genes
-    first = smoothing.expression(space)
-    others = (genes.labels[gene] for gene in [*space.dataset.suggested_genes, *range(len(genes.labels))])
-    versus = state.versus or next((name for name in others if name not in state.gene), state.gene[0])
+    state, first, versus = space.state, smoothing.expression(space), smoothing.versus(space)
     second, (smoother, notes) = smoothing.expression(space, (versus,)), smoothing.smoother(space, state.method)
     counts, totals = thin_gene(np.array([first.counts, second.counts]), first.totals, state.thin)
     drawn = pair.scene(first.name, second.name, correlate(counts[0], counts[1], totals, smoother))

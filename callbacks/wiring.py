@@ -1,43 +1,51 @@
 """Connects the page to the functions that answer it."""
 
 import json
-from pathlib import Path
 from typing import Any
 
-import plotly
 from dash import Dash, Input, Output
-from flask import Response, send_file
+from flask import Response
+from pydantic import ValidationError
 
-from cellhood.analysis.explorer.explorer import Explorer
+from cellhood.analysis.errors import InputError
+from cellhood.analysis.explorer.shelf import Shelf
 from cellhood.callbacks import search
-from cellhood.callbacks.exchange import Request, answer
+from cellhood.callbacks.exchange import answer
 from cellhood.callbacks.hover import Hover, tooltip
+from cellhood.callbacks.request import Request
+from cellhood.callbacks.server.access import author
 from cellhood.components.controls import CONTROLS, control_id
 
 
-def connect(app: Dash, explorer: Explorer) -> None:
+def connect(app: Dash, shelf: Shelf) -> None:
     @app.callback(Output("answer", "data"), Input("request", "data"))
     def on_request(request: dict[str, Any]) -> dict[str, Any]:
-        return answer(explorer, Request.model_validate(request))
+        return answer(shelf, Request.model_validate(request), author())
 
     @app.callback(Output("tip-text", "children"), Input("hovered", "data"))
     def on_hover(hover: dict[str, Any]) -> str:
-        return tooltip(explorer, Hover.model_validate(hover))
+        return tooltip(shelf, Hover.model_validate(hover), author())
 
-    @app.callback(Output("matches", "children"), Input("search", "value"))
-    def on_typing(typed: str | None) -> list[Any]:
-        return search.matches(explorer.dataset.genes, typed)
+    @app.callback(Output("matches", "children"), Input("typed", "data"))
+    def on_typing(typed: dict[str, Any]) -> list[Any]:
+        return search.matches(shelf, Request.model_validate(typed), author())
 
     def in_browser(call: str, trigger: Input, **settings: Any) -> None:
         app.clientside_callback(f"(value) => {{ cellhood.{call}; }}", trigger, **settings)
 
     in_browser("start()", Input("page", "id"), prevent_initial_call=False)
     in_browser("receive(value)", Input("answer", "data"))
+    in_browser("suggest(value)", Input("search", "value"))
     for name, control in CONTROLS.items():
         if name != "model":  # its buttons act by themselves
             settings = json.dumps({"name": name, "field": control.field or name, "empty": control.empty})
-            in_browser(f"edited({settings}, value)", Input(control_id(name), "value"))
+            in_browser(f"parts.edited({settings}, value)", Input(control_id(name), "value"))
 
-    @app.server.get("/plotly.js")
-    def plotly_script() -> Response:
-        return send_file(Path(plotly.__file__).parent / "package_data" / "plotly.min.js")
+    @app.server.errorhandler(InputError)
+    def refuse(error: InputError) -> Response:
+        return Response(str(error), 400, mimetype="text/plain")
+
+    @app.server.errorhandler(ValidationError)
+    def refuse_past_limits(error: ValidationError) -> Response:
+        fault = error.errors()[0]
+        return refuse(InputError(f"The request was refused: {fault['msg']} ({'.'.join(map(str, fault['loc'])):.80})."))

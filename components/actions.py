@@ -6,14 +6,30 @@ from typing import Any
 from dash import html
 from dash.development.base_component import Component
 
+from cellhood.analysis.explorer.state import ViewState
+
 
 def sets(**changes: object) -> dict[str, Any]:
     return {"data-set": json.dumps(changes)}
 
 
-def toggles(field: str, value: str) -> dict[str, Any]:
-    """Set a field, or clear it if it already has this value."""
-    return {"data-toggle": json.dumps([field, value])}
+def selects(word: str) -> dict[str, Any]:
+    """Select these cells, or add or subtract them if that is the mode."""
+    return {"data-select": word}
+
+
+def goes(state: ViewState) -> dict[str, Any]:
+    """Leave the whole state for another, as a link does."""
+    return {"data-go": state.address()}
+
+
+def commands(name: str, *, confirm: str = "", **details: str) -> dict[str, Any]:
+    return {"data-command": json.dumps({"name": name, **details}), "data-confirm": confirm}
+
+
+def marked(**attributes: object) -> dict[str, Any]:
+    """Attributes with a hyphen in their name, which is written here as an underscore."""
+    return {name.replace("_", "-"): value for name, value in attributes.items()}
 
 
 def link(label: str, **changes: object) -> Component:
@@ -21,7 +37,7 @@ def link(label: str, **changes: object) -> Component:
 
 
 def neighbourhood_links() -> list[Component]:
-    """For a clicked cell. Zooming is up to the page, since it is not part of the view state."""
+    """For a clicked cell. Only the page knows what zoom fits its maps."""
     attributes: dict[str, Any] = {"data-zoom": "neighbours"}
     return [html.Button("Zoom to the neighbours", className="link", **attributes), link("Close the cell", cell="")]
 

@@ -7,9 +7,10 @@ from dash import html
 from dash.development.base_component import Component
 
 from cellhood.analysis.arrays import Floats, Integers
-from cellhood.analysis.explorer.columns import MOST_LISTED_GROUPS, Groups, Measure
+from cellhood.analysis.explorer.columns import Groups, Measure
+from cellhood.analysis.roles import MOST_LISTED_GROUPS
 from cellhood.components import palettes
-from cellhood.components.actions import toggles
+from cellhood.components.actions import selects
 from cellhood.components.palettes import Colours
 from cellhood.components.scene import MISSING_CODE, Colouring, Layer, Scale
 from cellhood.components.wording import number
@@ -71,7 +72,7 @@ def entry(colour: str, label: str, *, select: str | None = None) -> Component:
     style = {"--swatch": colour}
     if select is None:
         return html.Span(label, className="entry", style=style)
-    return html.Button(label, className="entry", style=style, **toggles("select", select))
+    return html.Button(label, className="entry", style=style, **selects(select))
 
 
 def missing_entry(n_cells: int, label: str = "missing") -> list[Component]:

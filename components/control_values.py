@@ -3,17 +3,19 @@
 from collections.abc import Sequence
 from typing import Any
 
+import orjson
 from dash import html
 
 from cellhood.analysis.explorer.space import Space
 from cellhood.analysis.explorer.state import ViewState
 from cellhood.analysis.smoothing.smoothers import TAPERED, reach
 from cellhood.components.actions import link, option
-from cellhood.components.controls import CONTROLS, control_id, options
+from cellhood.components.controls import CONTROLS, Offer, control_id, options
 from cellhood.components.scene import Properties
 from cellhood.components.tabs import shown_controls
 
 _DISPERSIONS = (0, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.7, 1, 1.5, 2, 3, 5, 10, 20, 50, 100)
+_MOST_WITHOUT_SEARCH = 12
 # A scene sets these, since their ranges follow from its result.
 _OF_THE_RESULT = ("batch_k", "test_size", "subsample", "levels", "level")
 
@@ -27,7 +29,11 @@ def control_values(space: Space, *, is_waiting: bool) -> Properties:
     for name in shown.intersection(_OF_THE_RESULT):
         # Left alone during a job, which a drag of that very slider may have started.
         values[name] = {} if is_waiting else {"disabled": True}
-    values["cells"]["placeholder"] = f"All {space.dataset.n_cells:,}"
+    for name in shown:
+        if offer := CONTROLS[name].offer:
+            values[name] |= _offered(space, name, offer)
+    if "cells" in shown:
+        values["cells"]["placeholder"] = f"All {len(space.among(()).cells):,}"
     for side in shown & {"reference", "treated"}:
         labels = space.dataset.groupings[state.condition].labels if state.condition else []
         values[side]["options"] = options({label: label for label in labels})
@@ -48,6 +54,16 @@ def control_values(space: Space, *, is_waiting: bool) -> Properties:
         width = reach("tricube" if tapered == "tricube" else "shifted_tricube", state.k, state.width)
         parts |= {control_id("width"): {"value": width}, "readout-width": {"children": _auto("width", state.width)}}
     return parts | {"@controls": {"shown": sorted(shown)}}
+
+
+def _offered(space: Space, name: str, offer: Offer) -> dict[str, Any]:
+    """As JSON already, since a file can have thousands of groups."""
+
+    def build() -> dict[str, Any]:
+        offered = options(offer(space.dataset))
+        return {"options": orjson.Fragment(orjson.dumps(offered)), "searchable": len(offered) > _MOST_WITHOUT_SEARCH}
+
+    return space.remember(("options", name, space.dataset.columns_key), build)
 
 
 def stepper(name: str, steps: Sequence[float], value: float, readout: list[Any]) -> Properties:

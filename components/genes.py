@@ -8,13 +8,13 @@ from dash.development.base_component import Component
 
 from cellhood.analysis.explorer.settle import Notice
 from cellhood.analysis.explorer.state import MAX_PINS, ViewState
-from cellhood.components.actions import option, sets
+from cellhood.components.actions import goes, option, sets
 
 _KINDS = {"markers": "Markers", "variable": "Variable", "gain": "Gain most"}
 
 
-def search_box(n_genes: int) -> Component:
-    box = dcc.Input(id="search", value="", placeholder=f"Search {n_genes:,} genes", spellCheck=False, maxLength=20_000)
+def search_box() -> Component:
+    box = dcc.Input(id="search", value="", placeholder="Search genes", spellCheck=False, maxLength=20_000)
     label = html.Label("Gene search", htmlFor="search", className="unseen")
     return html.Div([label, box, html.Kbd("/"), html.Div(id="matches")], className="search", role="search")
 
@@ -39,8 +39,12 @@ def chips(genes: Sequence[str], chosen: Sequence[str] = (), field: str = "gene")
 
 
 def notices(found: Sequence[Notice]) -> list[Component]:
+    def buttons(notice: Notice) -> list[Component]:
+        offers = [html.Button(label, className="chip", **goes(state)) for label, state in notice.offers]
+        return [*chips(notice.genes, field=notice.field), *offers]
+
     return [
-        html.Div([html.Span(notice.text), *chips(notice.genes, field=notice.field)], className="notice")
+        html.Div([html.Span(notice.text), *buttons(notice)], className="notice plain" if notice.is_plain else "notice")
         for notice in found
     ]
 

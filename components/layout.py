@@ -1,17 +1,18 @@
 """The frame of the page: empty slots that each answer fills."""
 
-from typing import Any, get_args
+from typing import get_args
 
 from dash import dcc, html
 from dash.development.base_component import Component
 
 from cellhood.analysis.counts import NO_COUNTS
 from cellhood.analysis.explorer.dataset import Dataset
-from cellhood.analysis.explorer.state import View
-from cellhood.components.actions import sets
-from cellhood.components.controls import controls
+from cellhood.analysis.explorer.state import View, ViewState
+from cellhood.components import selection
+from cellhood.components.actions import marked, sets
+from cellhood.components.controls import fields
 from cellhood.components.genes import search_box
-from cellhood.components.scene import SLOTS
+from cellhood.components.scene import SLOTS, Properties
 from cellhood.components.status import status_card
 
 INDEX = """<!DOCTYPE html>
@@ -19,53 +20,103 @@ INDEX = """<!DOCTYPE html>
 <head>{%metas%}<title>{%title%}</title><link rel="icon" href="assets/icon.svg">{%css%}</head>
 <body>{%app_entry%}{%config%}{%scripts%}{%renderer%}</body>
 </html>"""
+_OFFLINE = [
+    html.Span("The server does not answer; start cellhood again and this page will carry on.", id="gone"),
+    html.Span(
+        "The server has a new access token; open its link in another tab and this page will carry on.", id="refused"
+    ),
+]
 
 
-def page(dataset: Dataset) -> Component:
-    panels = [_panel(kind, slot) for kind, n_slots in SLOTS.items() for slot in range(n_slots)]
-    words = html.P([html.Span(id="sentence"), html.Span(id="actions")])
-    main = [
-        html.Div(id="tabs"),
-        html.Div(id="strip"),
-        html.Div(id="notices", role="alert"),
-        html.Div("The server does not answer; start cellhood again and this page will carry on.", id="offline"),
-        html.Div([*panels, html.Div(id="problem", hidden=True, role="alert"), status_card("job")], id="stage"),
-        status_card("side-job"),
-        html.Footer([words, html.P(id="notes")]),
+def page(plotly_script: str) -> Component:
+    sides = [
+        html.Aside(_controls(), id="controls", **marked(aria_label="Controls")),
+        html.Aside(selection.slots(), id="selection", **marked(aria_label="Selection")),
     ]
-    sides = [html.Aside(controls(dataset), id="controls"), html.Aside(id="selection")]
-    stores = [dcc.Store(id=name) for name in ("request", "answer", "hovered")]
-    body = html.Div([html.Div(sides, id="sides"), html.Main(main)], id="body")
-    return html.Div([_header(dataset), body, html.Div(html.Div(id="tip-text"), id="tip"), *stores], id="page")
+    lesson = html.Aside(id="lesson", **marked(aria_label="Lesson"))
+    body = html.Div([html.Div(sides, id="sides"), _main(), lesson], id="body")
+    stores = [dcc.Store(id=name) for name in ("request", "answer", "hovered", "typed")]
+    tip = html.Div(html.Div(id="tip-text"), id="tip")
+    return html.Div([_header(), body, _dialog(), tip, *stores], id="page", **marked(data_plotly=plotly_script))
 
 
-def _header(dataset: Dataset) -> Component:
+def frame_parts(dataset: Dataset, state: ViewState) -> Properties:
+    """What the frame says about the open data."""
     badge = [html.Span("Simulated", className="badge")] if dataset.simulated else []
-    about = [html.B(dataset.name, title=dataset.name), *badge, html.Span(f"{dataset.n_cells:,} cells")]
-    needs_counts: dict[str, Any] = {} if dataset.has_counts else {"disabled": True, "title": NO_COUNTS}
-    tabs = [
-        html.Button(
-            view.capitalize(), id=f"view-{view}", **sets(view=view), **(needs_counts if view == "residuals" else {})
-        )
+    about = [html.B(dataset.name), *badge, html.Span(f"{dataset.n_cells:,} cells")]
+    title = f"{dataset.name} · cellhood"
+    return {
+        "@frame": {"view": state.view, "tab": state.tab, "hasLesson": bool(state.lesson), "title": title},
+        "view-data": {"children": about, "title": f"What was found in {dataset.name}"},
+        "view-residuals": {"disabled": not dataset.has_counts, "title": "" if dataset.has_counts else NO_COUNTS},
+        "search": {"placeholder": f"Search {len(dataset.genes.names):,} genes"},
+    }
+
+
+def _header() -> Component:
+    views = [
+        html.Button(view.capitalize(), id=f"view-{view}", **sets(view=view))
         for view in get_args(View)
+        if view != "data"
     ]
-    how = [html.P("Start cellhood with an h5ad file that holds raw counts:"), html.Code("cellhood your_cells.h5ad")]
-    return html.Header(
+    menu = [
+        *(_opener(name.capitalize(), name, "tab-button") for name in ("lessons", "share", "export")),
+        html.Button("Open your file", className="button", **sets(view="data", tab="open")),
+    ]
+    dataset = html.Button("Loading", id="view-data", **sets(view="data", tab=""))
+    return html.Header([html.H1("cellhood"), dataset, search_box(), html.Nav(views), html.Div(menu, id="menu")])
+
+
+def _controls() -> list[Component]:
+    screen = [html.Button(name.capitalize(), id=name, className="chip") for name in ("dark", "projector")]
+    return [
+        *fields("top"),
+        html.Details([html.Summary("More"), *fields("more")], id="more"),
+        html.Details(
+            [html.Summary("Display"), *fields("display"), html.Div(screen, className="buttons")], id="display"
+        ),
+    ]
+
+
+def _main() -> Component:
+    panels = [_panel(kind, slot) for kind, n_slots in SLOTS.items() for slot in range(n_slots)]
+    words = html.Div([html.P([html.Span(id="sentence"), html.Span(id="actions")]), html.P(id="notes")])
+    asks = [_opener("How is this computed?", "method", "link"), _opener("Show code", "code", "link")]
+    return html.Main(
         [
-            html.H1("cellhood"),
-            html.Div(about, id="dataset"),
-            search_box(len(dataset.genes.names)),
-            html.Nav(tabs),
-            html.Details([html.Summary("Open your file", className="button"), html.Div(how)], id="open"),
+            html.Div(id="card", hidden=True),
+            html.Div([html.Div(id="tabs"), selection.tools()], id="above"),
+            html.Div(id="crumbs"),
+            html.Div(id="strip"),
+            html.Div(id="notices", role="alert"),
+            html.Div(id="standing", className="notice", role="alert"),
+            html.Div(_OFFLINE, id="offline", role="alert"),
+            status_card("upload"),
+            html.Div([*panels, html.Div(id="problem", hidden=True, role="alert"), status_card("job")], id="stage"),
+            status_card("side-job"),
+            html.Footer([words, html.Div(asks, id="asks")]),
         ]
     )
+
+
+def _opener(label: str, dialog: str, kind: str) -> Component:
+    return html.Button(label, className=kind, **marked(data_dialog=dialog, aria_haspopup="dialog"))
+
+
+def _dialog() -> Component:
+    heading = html.Div(
+        [html.H2(id="dialog-title"), html.Button("Close", id="dialog-close", className="button")], className="row"
+    )
+    body = html.Div(id="dialog-body", tabIndex=0)
+    return html.Dialog([heading, body], id="dialog", **marked(aria_labelledby="dialog-title"))
 
 
 def _panel(kind: str, slot: int) -> Component:
     """The scripts fill the body of a map or a plot; it has no children here, so React leaves it alone."""
     name = f"{kind}-{slot}"
     heading = html.Div([html.H2(id=f"{name}-title"), html.Span(id=f"{name}-caption")], className="heading")
-    parts = [heading, html.Div(id=f"{name}-body", className=kind)]
+    # What can scroll must be able to take the focus, or the keyboard cannot scroll it.
+    parts = [heading, html.Div(id=f"{name}-body", className=kind, tabIndex=0 if kind == "sheet" else None)]
     if kind == "map":
         parts.append(html.Div(id=f"{name}-legend", className="legend"))
     return html.Section(parts, id=name, className="panel", style={"gridArea": f"{kind[0]}{slot}"})

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from plotly.colors import hex_to_rgb
+from plotly.colors import convert_colors_to_same_type, hex_to_rgb, sequential
 
 ACCENT = "#2b6fd6"
 WARNING = "#d55e00"
@@ -43,6 +43,21 @@ def mix(first: str, second: str, share: float) -> str:
     """`first` moved towards `second`."""
     channels = np.rint((1 - share) * np.array(hex_to_rgb(first)) + share * np.array(hex_to_rgb(second)))
     return "#" + bytes(channels.astype(np.uint8)).hex()
+
+
+def _plotly_ramp(stops: list[str]) -> Colours:
+    channels = convert_colors_to_same_type(stops, "tuple")[0]
+    colours = tuple("#" + bytes(round(255 * share) for share in colour).hex() for colour in channels)
+    return Colours(colours, colours)
+
+
+BY_NAME = {
+    "viridis": _plotly_ramp(sequential.Viridis),
+    "magma": _plotly_ramp(sequential.Magma),
+    "cividis": _plotly_ramp(sequential.Cividis),
+    "blues": _plotly_ramp(sequential.Blues[1:]),
+    "diverging": DIVERGING,
+}
 
 
 def hue(position: int) -> str:

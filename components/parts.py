@@ -24,12 +24,13 @@ class Keyed:
 Parts = dict[str, dict[str, Any] | Keyed]
 
 
-def scene_parts(scene: Scene, cell_map: Map | None, lit: Mask | None, high_on_top: bool) -> Parts:
+def scene_parts(scene: Scene, cell_map: Map | None, selected: Mask | None, style: dict[str, Any]) -> Parts:
     stage = {
         "grid": scene.grid or tiles(scene.areas),
         "areas": scene.areas,
         "clickable": scene.clickable,
         "standsIn": scene.stands_in,
+        "hasItsMap": cell_map is not None and not cell_map.stands_in,
     }
     # For all maps or none, so that maps side by side have one scale.
     stage["tallLegends"] = any(len(layer.colouring.legend) > 5 for layer in scene.layers)
@@ -45,9 +46,10 @@ def scene_parts(scene: Scene, cell_map: Map | None, lit: Mask | None, high_on_to
     for slot, sheet in enumerate(scene.sheets):
         parts |= {f"sheet-{slot}-title": {"children": sheet.title}, f"sheet-{slot}-body": {"children": sheet.children}}
     if cell_map is not None:
-        lit = scene.focus if lit is None else lit
         parts["@cells"] = Keyed(cell_map.key, lambda: {"xy": _encode(cell_map.positions.astype("<f4"))})
-        parts["@style"] = {"lit": None if lit is None else _encode(lit), "highOnTop": high_on_top}
+        parts["@style"] = style
+        parts["@lit"] = {"selected": _encode(selected), "focus": _encode(scene.focus)}
+        parts["@split"] = {"codes": _encode(scene.split)}
         parts["@focus"] = {"box": _box(cell_map.positions, scene.focus)}
         for slot, layer in enumerate(scene.layers):
             parts |= _map_parts(f"map-{slot}", layer, cell_map.name)
@@ -61,7 +63,11 @@ def _map_parts(name: str, layer: Layer, map_name: str) -> Parts:
         f"{name}-caption": {"children": layer.caption or map_name},
         f"{name}-legend": {"children": colouring.legend},
         f"@{name}": {
-            "label": f"Map of the cells, coloured by {layer.title}",
+            "label": f"Map of the cells, coloured by {layer.title}. The arrow keys pan, and plus and minus zoom.",
+            "subtitle": f"{map_name}; {layer.caption}"
+            if layer.caption and isinstance(layer.caption, str)
+            else map_name,
+            "group": layer.group,
             "codes": _encode(colouring.codes),
             "colours": colouring.colours,
             "missing": palettes.MISSING,
@@ -78,5 +84,5 @@ def _box(positions: Floats, cells: Mask | None) -> list[float] | None:
     return None if placed is None or not len(placed) else np.quantile(placed, [0.01, 0.99], axis=0).ravel().tolist()
 
 
-def _encode(array: Array) -> str:
-    return base64.b64encode(np.ascontiguousarray(array).data).decode()
+def _encode(array: Array | None) -> str | None:
+    return None if array is None else base64.b64encode(np.ascontiguousarray(array).data).decode()

@@ -89,6 +89,7 @@ class Scene:
     stands_in: bool = False  # for a result that is not there
     lights_selection: bool = True
     focus: Mask | None = None  # the only cells that the scene is about
+    split: Integers | None = None  # one byte a cell: which of the layers' groups it is in
 
     def noting(self, *notes: str) -> "Scene":
         return replace(self, notes=[*self.notes, *notes])

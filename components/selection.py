@@ -1,29 +1,120 @@
-"""The side panel: how many cells are selected, and what they are."""
+"""The selection's tools, and its panel: how many cells it has, what they are, and what to do with them."""
 
 from typing import Any
+from urllib.parse import urlencode
 
 import numpy as np
-from dash import html
+import pandas as pd
+from dash import dcc, html
 from dash.development.base_component import Component
 
 from cellhood.analysis.explorer.columns import Groups
 from cellhood.analysis.explorer.selection import Selection
-from cellhood.components.actions import link, toggles
+from cellhood.analysis.explorer.state import ViewState
+from cellhood.analysis.storage.annotations import LONGEST_NAME
+from cellhood.components.actions import commands, link, marked, selects
+from cellhood.components.controls import fields
+from cellhood.components.genes import chips
+from cellhood.components.scene import Properties
 from cellhood.components.wording import counted, percent
 
-_ROWS = 14
+_ROWS, _TOP_MARKERS = 14, 6
+_TOOLS = {"pan": "Drag to pan", "lasso": "Drag a lasso round cells"}
+_MODES = {
+    "new": "Start a new selection",
+    "add": "Add to the selection (Shift)",
+    "subtract": "Subtract from the selection (Alt)",
+}
 
 
-def selection_panel(selection: Selection | None, n_cells: int, columns: list[Groups]) -> list[Component]:
-    if selection is None:
-        heading = [html.H2("No selection"), html.P(f"All {counted(n_cells, 'cell')}. Click a group to select it.")]
-        return [*heading, *map(_make_up, columns)]
-    members = np.flatnonzero(selection.members)
-    return [
-        html.Div([html.H2(selection.name), link("Clear", select="")], className="row"),
-        html.P(f"{counted(len(members), 'cell')}, {percent(len(members) / n_cells)} of those shown."),
-        *(_make_up(column.of(members)) for column in columns if len(members)),
+def tools() -> Component:
+    def tool(label: str, **attributes: object) -> Component:
+        return html.Button(className="tool", title=label, **marked(aria_label=label, **attributes))
+
+    def one_of(kind: str, labels: dict[str, str]) -> Component:
+        buttons = [
+            tool(label, aria_pressed=str(not number).lower(), **{f"data_{kind}": name})
+            for number, (name, label) in enumerate(labels.items())
+        ]
+        return html.Div(buttons, role="group")
+
+    undo = html.Div(tool("Undo the last change of the selection", id="undo"), role="group")
+    return html.Div([one_of("tool", _TOOLS), one_of("mode", _MODES), undo], id="tools")
+
+
+def slots() -> list[Component]:
+    def box(part: str, label: str, **settings: Any) -> Component:
+        typed = dcc.Input(id=f"annotation-{part}", placeholder=label, maxLength=LONGEST_NAME, **settings)
+        return html.Label([html.Span(label, className="unseen"), typed])
+
+    naming = [
+        html.H3("Name these cells"),
+        box("label", "Label", value=""),
+        html.Button("Save", className="button", **marked(data_annotate="label")),
+        box("column", "In the column", value="my labels"),
+        html.Button("Unlabel", className="link", **marked(data_annotate="unlabel")),
     ]
+    return [
+        html.Div(id="selected"),
+        html.Div(id="top-markers"),
+        html.Div(naming, id="naming", hidden=True),
+        html.Div(id="own-columns"),
+        *fields("selection"),
+        html.Div(id="bars"),
+    ]
+
+
+def panel(selection: Selection | None, against: Selection | None, n_cells: int, columns: list[Groups]) -> Properties:
+    held = []
+    if against:
+        words = html.P(f"Second selection: {counted(int(against.members.sum()), 'cell')}.")
+        held = [html.Div([words, link("Drop", against="")], className="row")]
+    if selection is None:
+        hint = html.P(f"All {counted(n_cells, 'cell')}. Draw a lasso or click a group to select some.")
+        about, bars = [html.H2("No selection"), hint, *held], list(map(_make_up, columns))
+    else:
+        members = np.flatnonzero(selection.members)
+        steps = {"recompute": "Recompute on these cells", "hold": "Keep as the second selection"}
+        about = [
+            html.Div([html.H2(selection.name), link("Clear", select="")], className="row"),
+            html.P(f"{counted(len(members), 'cell')}, {percent(len(members) / max(n_cells, 1))} of those shown."),
+            *held,
+            html.Div(
+                [html.Button(text, className="link", **commands(name)) for name, text in steps.items()],
+                className="stack",
+            ),
+        ]
+        bars = [_make_up(column.of(members)) for column in columns if len(members)]
+    return {"selected": {"children": about}, "bars": {"children": bars}, "naming": {"hidden": selection is None}}
+
+
+def top_markers(found: pd.DataFrame | str, has_second: bool) -> list[Component]:
+    """`found` is the table, or the words that take its place."""
+    heading = html.H3(f"Markers against the {'second' if has_second else 'rest'}")
+    more = link("Table and dot plot", view="smooth", tab="markers")
+    if isinstance(found, str):
+        return [heading, html.P(found), more]
+    best = found.index[(found["score"] > 0) & (found["adjusted_pvalue"] < 0.05)][:_TOP_MARKERS]
+    return [heading, html.Div(chips(best), className="buttons") if len(best) else html.P("No gene stands out."), more]
+
+
+def own_columns(names: list[str], state: ViewState) -> list[Component]:
+    def row(name: str) -> Component:
+        colour = link(name, view="smooth", tab="", colour=name)
+        address = urlencode({"address": state.address({"data", "read"}), "column": name})
+        download = html.A("CSV", href=f"export/annotation.csv?{address}", download="", className="link")
+        sure = f"Delete your column “{name}” with all its labels?"
+        delete = html.Button("Delete", className="link", **commands("delete_column", confirm=sure, column=name))
+        return html.Div([colour, download, delete], className="own")
+
+    return [html.H3("Your columns"), *map(row, names)] if names else []
+
+
+def breadcrumb(steps: list[str], state: ViewState) -> list[Component]:
+    """`steps` names each set of cells that was recomputed on."""
+    back = [link(name, within=state.within[:depth]) for depth, name in enumerate(["All cells", *steps[:-1]])]
+    trail = [part for button in back for part in (button, html.Span("›"))]
+    return [*trail, html.B(steps[-1])] if steps else []
 
 
 def _make_up(column: Groups) -> Component:
@@ -34,7 +125,7 @@ def _make_up(column: Groups) -> Component:
             column.labels[code],
             title=column.labels[code],
             **_bar(int(column.sizes[code]), n_cells),
-            **toggles("select", column.token(code)),
+            **selects(column.token(code)),
         )
         for code in present[:_ROWS]
     ]

@@ -23,6 +23,9 @@ from cellhood.analysis.explorer.space import Space
 from cellhood.analysis.explorer.state import STORED
 from cellhood.analysis.jobs.job import Result
 
+NO_CLUSTERS = "No cell column looks like a cell type or a cluster; choose a column of clusters."
+_SHARED_K = 50
+
 
 @dataclass(frozen=True)
 class Sample:
@@ -67,7 +70,9 @@ def sample(space: Space) -> Sample:
         names = [column.labels[code] for code in batches.names]
         return Sample(column, len(labelled), cells, space.cells[cells], batches.codes, names, tuple(notes))
 
-    return space.remember(("sample", space.subset.key, state.batch, state.subsample, state.sampling), choose)
+    return space.remember(
+        ("sample", space.dataset.columns_key, space.subset.key, state.batch, state.subsample, state.sampling), choose
+    )
 
 
 def mixing(space: Space, tested: Sample, sizes: tuple[int, ...]) -> MixingCurve:
@@ -87,7 +92,7 @@ def kbet_with_extra_tests(space: Space, tested: Sample) -> KbetResult:
     curve = _run(
         space, tested, "Running all three tests", "tally:mixing_curve", MixingCurve, sizes=(k,), extra_tests=True
     )
-    return space.remember(("extra tests", space.asked), lambda: _evaluate(space, curve, k))
+    return space.remember(("extra tests", space.dataset.columns_key, space.asked), lambda: _evaluate(space, curve, k))
 
 
 def test_options(space: Space) -> dict[str, Any]:
@@ -102,7 +107,7 @@ def _evaluate(space: Space, curve: MixingCurve, k: int | None) -> KbetResult:
 def per_cluster(space: Space, tested: Sample) -> ClusterKbet:
     state = space.state
     if not state.cluster:
-        raise InputError("No cell column looks like a cell type or a cluster; choose a column of clusters.")
+        raise InputError(NO_CLUSTERS)
     column = space.groupings[state.cluster].of(tested.cells)
     present = np.flatnonzero(column.sizes)
     clusters = np.where(column.codes < 0, -1, np.searchsorted(present, column.codes))
@@ -127,6 +132,11 @@ def spaces_to_compare(space: Space, tested: Sample) -> dict[str, str]:
     return {usual: first, **others}
 
 
+def shared_k(space: Space, tested: Sample) -> int:
+    """The size at which spaces are compared."""
+    return space.state.batch_k or min(_SHARED_K, tested.grid[-1])
+
+
 def space_scores(space: Space, tested: Sample, name: str, k: int) -> SpaceScores:
     cluster = space.state.cluster
     types = space.groupings[cluster].codes[tested.cells] if cluster else None
@@ -140,10 +150,12 @@ def _run(
     points, is_svd = space.points(), space.state.weighting == "svd"
 
     def of_tested() -> Floats:
-        scores = left_singular_vectors(points.scores, points.scores.shape[1]) if is_svd else points.scores
-        return scores[np.searchsorted(space.cells, tested.in_dataset)]
+        labelled = space.groupings[tested.column.name].codes >= 0
+        scores = points.scores[labelled]
+        scores = left_singular_vectors(scores, scores.shape[1]) if is_svd else scores
+        return scores[np.searchsorted(space.cells[labelled], tested.in_dataset)]
 
-    source = fingerprint(points.key, is_svd, tested.in_dataset, tested.codes, *more)
+    source = fingerprint(points.key, is_svd, tested.column.codes >= 0, tested.in_dataset, tested.codes, *more)
     return space.run(
         title, f"batch.{function}", result_type, source, lambda: (of_tested(), tested.codes, *more), **options
     )

@@ -59,5 +59,5 @@ OF_FIELD = {
     "colour": colours,
     "paint": paints,
     "compare": comparisons,
-    **dict.fromkeys(("batch", "condition", "donor", "cluster"), groupings),
+    **dict.fromkeys(("batch", "condition", "donor", "cluster", "makeup", "split", "labels"), groupings),
 }

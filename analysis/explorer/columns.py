@@ -1,7 +1,5 @@
 """Cell columns in the two forms that the page can show."""
 
-import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,16 +8,7 @@ import pandas as pd
 from pandas.api import types
 
 from cellhood.analysis.arrays import Floats, Integers
-
-# Up to this many whole numbers are labels, such as batch 1, 2 and 3; more, if the name says so.
-_MOST_NUMBERED_GROUPS = 30
-MOST_LISTED_GROUPS = 200
-# Names that suggest a role, the most telling first.
-CELL_TYPE_NAMES = (r"^cell.?types?$", r"cell.?type(?!.*_id$)", "annotation", "cell.?line", "cluster|leiden|louvain")
-CONDITION_NAMES = ("^stim|condition|treat", "^label$|disease|genotype|^group$|status")
-DONOR_NAMES = ("donor|patient|individual|subject", "replicate|mouse")
-BATCH_NAMES = ("batch", r"sample|orig.ident|library|^lane$|^run$", CONDITION_NAMES[0], *DONOR_NAMES)
-CONTROL_LABELS = r"ctrl|control|^un|^wt$|wild|healthy|normal|vehicle|mock|dmso"
+from cellhood.analysis.roles import is_grouping
 
 
 @dataclass(frozen=True)
@@ -62,21 +51,12 @@ def as_column(name: str, series: pd.Series) -> Groups | Measure:
     if types.is_integer_dtype(series) or types.is_float_dtype(series):
         values = series.to_numpy(np.float64, na_value=np.nan)
         values = np.where(np.isfinite(values), values, np.nan)
-        distinct = pd.unique(values[~np.isnan(values)])
-        has_role = any(re.search(pattern, name.lower()) for pattern in (*CELL_TYPE_NAMES, *BATCH_NAMES))
-        if (
-            len(distinct) > (MOST_LISTED_GROUPS if has_role else _MOST_NUMBERED_GROUPS)
-            or (distinct != np.rint(distinct)).any()
-        ):
+        if not is_grouping(series, name):
             return Measure(name, values)
         codes, numbers = pd.factorize(values, sort=True)
         return Groups(name, codes, [f"{number:.0f}" for number in numbers])
-    categories = pd.Categorical(series).remove_unused_categories()
-    return Groups(name, categories.codes.astype(np.int32), [str(label) for label in categories.categories])
-
-
-def named_like(patterns: Iterable[str], columns: Iterable[Groups]) -> Groups | None:
-    """The column whose name best fits a role, among those that divide the cells into a few groups."""
-    candidates = [column for column in columns if len(column.labels) <= MOST_LISTED_GROUPS]
-    fitting = (column for pattern in patterns for column in candidates if re.search(pattern, column.name.lower()))
-    return next((column for column in fitting if np.count_nonzero(column.sizes) > 1), None)
+    categories = pd.Categorical(series)
+    whole = Groups(name, categories.codes.astype(np.int32), [str(label) for label in categories.categories])
+    # Quicker than remove_unused_categories, which sorts every cell.
+    places = np.append(np.cumsum(whole.sizes > 0) - 1, -1).astype(np.int32)
+    return Groups(name, places[whole.codes], whole.present)

@@ -39,5 +39,6 @@ def levels_of_all_genes(space: Space, labels: Integers, among: Mask) -> Floats:
     of_all_cells = np.full(space.dataset.n_cells, -1)
     of_all_cells[space.cells[among]] = labels[among]
     return space.remember(
-        ("levels", fingerprint(of_all_cells)), lambda: gene_levels(space.dataset.counts, of_all_cells)
+        ("levels", space.dataset.counts_key, fingerprint(of_all_cells)),
+        lambda: gene_levels(space.dataset.counts, of_all_cells),
     )

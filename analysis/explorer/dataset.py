@@ -1,28 +1,34 @@
 """One open file, in the form that answers the page fastest."""
 
-from dataclasses import dataclass, field
+import uuid
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from cellhood.analysis.arrays import Floats, Integers, fingerprint
+from cellhood.analysis.arrays import Floats, Integers, Mask, fingerprint
 from cellhood.analysis.counts import NO_COUNTS, as_counts, cell_totals, counts_fingerprint, empty_cells_note
-from cellhood.analysis.errors import InputError
-from cellhood.analysis.explorer.columns import (
-    CELL_TYPE_NAMES,
-    MOST_LISTED_GROUPS,
-    Groups,
-    Measure,
-    as_column,
-    named_like,
-)
+from cellhood.analysis.errors import InputError, require_one_of
+from cellhood.analysis.explorer.columns import Groups, Measure, as_column
 from cellhood.analysis.genes import GeneIndex
 from cellhood.analysis.hierarchy.stored import level_columns
+from cellhood.analysis.measured import coverage_of, only_shared
 from cellhood.analysis.preprocessing.result import require_enough_cells
+from cellhood.analysis.quality import Quality, measure
+from cellhood.analysis.reading.entry import report_of
+from cellhood.analysis.reading.options import NONE
+from cellhood.analysis.roles import MOST_LISTED_GROUPS, ROLES, find_roles
 from cellhood.analysis.simulation.counts import summed_true_rates
+from cellhood.analysis.storage.annotations import Annotation
 
+# Options that only name a default, and so need no second reading of the file.
+ROLE_OPTIONS = (*ROLES, "embedding")
 _BLOOD_MARKERS = ("CD3D", "CD79A", "GNLY", "CD14", "FCGR3A", "PPBP", "ISG15")
 _SUGGESTIONS = 7
 _NOT_COORDINATES = ("true_factors", "CA_", "CM_")  # the simulated truth; the block model's affinities and marginals
@@ -42,43 +48,50 @@ class Origin:
 class Dataset:
     """Read-only once built, so that every visitor can share it. Cells without counts are left out."""
 
-    def __init__(self, adata: AnnData, name: str, origin: Origin | None = None) -> None:
+    def __init__(self, adata: AnnData, name: str, origin: Origin | None = None, address: str = "") -> None:
         found = adata.uns.get("cellhood", {})
-        self.name, self.origin = name, origin or Origin()
-        self.annotated: tuple[str, ...] = ()  # the columns that were made on the page
+        self.name, self.origin, self.report = name, origin or Origin(), report_of(adata)
         self.simulated = bool(found.get("simulated", False))
         self.genes = GeneIndex(adata.var)
         self.genes_key = fingerprint(self.genes.names)
+        self.key = uuid.uuid4().hex  # of this reading, for results that are kept in memory
+        self.n_rows, self.rows = adata.n_obs, np.arange(adata.n_obs)  # of the file, and those of the cells
         self.notes: list[str] = []
         self.counts_key = ""
         self.totals: Floats = np.ones(adata.n_obs)
-        kept = np.arange(adata.n_obs)
+        self.quality: Quality | None = None  # a row of the file each
+        self.coverage = coverage_of(adata)
+        self.shared: Mask | None = None  # the genes that every sample lists, if those are not all
         place = found.get("counts", "X")
         self.has_counts = bool(place)
         if self.has_counts:
-            counts = as_counts(adata.X)
-            totals = cell_totals(counts)
-            kept = np.flatnonzero(totals)
-            if len(kept) < adata.n_obs:
-                counts = counts[kept]
-                self.notes.append(empty_cells_note(totals > 0))
-            if place != "X":
-                self.notes.append(f"Counts come from {place}.")
-            self.by_gene, self.counts_key, self.totals = counts.tocsc(), counts_fingerprint(counts), totals[kept]
+            self._take_counts(as_counts(adata.X))
+            self.notes += [f"Counts come from {place}."] * (place != "X")
         else:
             self.by_gene = sparse.csc_array(adata.shape if adata.X is None else adata.X, dtype=np.float32)
-        require_enough_cells(len(kept))
+        self.listed = self.by_gene  # with the genes that only some samples list
+        require_enough_cells(len(self.rows))
 
+        kept = slice(None) if len(self.rows) == self.n_rows else self.rows
         self.obs, self.var = adata.obs.iloc[kept], adata.var
         self.cell_names = self.obs.index
+        # Stored annotations and links depend on this, so what goes into it must never change.
+        content = self.totals.astype("<f8") if self.has_counts else "\n".join(self.genes.names)
+        self.identity = fingerprint(self.n_rows, "\n".join(self.cell_names), content)[:16]
+        self.address = address or self.identity[:10]  # what the field `data` calls it
         self.columns: dict[str, Groups | Measure] = {
-            str(column): as_column(str(column), series.iloc[kept]) for column, series in adata.obs.items()
+            str(column): as_column(str(column), series) for column, series in self.obs.items()
         }
-        arrays = {key: np.asarray(value) for key, value in adata.obsm.items() if not key.startswith(_NOT_COORDINATES)}
+        self.annotations: dict[str, Annotation] = {}  # by the name of the column that each adds
+        self.likely_roles = find_roles(adata.obs)
+        arrays = {key: np.asarray(value) for key, value in adata.obsm.items() if _may_be_coordinates(key, value)}
         self.embeddings: dict[str, Floats] = {
             key: array[kept]
             for key, array in arrays.items()
-            if array.ndim == 2 and array.shape[1] >= 2 and array.dtype.kind in "iuf"
+            if array.ndim == 2
+            and array.shape[1] >= 2
+            and array.dtype.kind in "iuf"
+            and np.isfinite(array[kept, :2]).any()
         }
         self.embedding_keys = {key: fingerprint(array) for key, array in self.embeddings.items()}
         has_truth = "true_factors" in adata.obsm and "true_loadings" in adata.varm
@@ -86,9 +99,89 @@ class Dataset:
         self.has_truth = has_truth
         marked = adata.var.get("highly_variable")
         self.marked_variable = None if marked is None else np.flatnonzero(marked.eq(True).fillna(False))
-        self.stored_levels = adata.obs[list(level_columns(adata.obs).values())].iloc[kept]
-        if not self.has_counts and not self.embeddings:
-            raise InputError(NO_COUNTS)
+        self.stored_levels = self.obs[list(level_columns(self.obs).values())]
+        if self.coverage is not None:
+            self.coverage = self.coverage.of(self.rows)
+            self._keep_shared_genes()
+
+    def _take_counts(self, counts: sparse.csr_array) -> None:
+        shared = self.coverage.shared() if self.coverage else None
+        self.quality = measure(only_shared(counts, shared), self.genes.labels)
+        totals = self.quality.depth if shared is None else cell_totals(counts)
+        self.rows = np.flatnonzero(totals)
+        if len(self.rows) < self.n_rows:
+            counts = counts[self.rows]
+            self.notes.append(empty_cells_note(totals > 0))
+        self.by_gene, self.totals = counts.tocsc(), totals[self.rows]
+        self.counts_key = self._listed_key = counts_fingerprint(counts)
+
+    def _keep_shared_genes(self) -> None:
+        """The others are emptied, so that every gene keeps its position."""
+        self.shared = self.coverage.shared() if self.coverage else None
+        if self.has_counts:
+            counts = only_shared(self.listed.tocsr(), self.shared)
+            self.by_gene, self.totals = counts.tocsc(), cell_totals(counts)
+            self.counts_key = fingerprint(self._listed_key, self.shared)
+
+    def _but(self, *outdated: str, **changes: Any) -> "Dataset":
+        other = copy(self)
+        vars(other).update(changes)
+        for name in outdated:
+            vars(other).pop(name, None)
+        return other
+
+    def for_samples_of(self, cells: Integers) -> "Dataset":
+        """Fewer samples can have more genes in common."""
+        other = self._but("detected", "suggested_genes", coverage=self.coverage and self.coverage.of(cells))
+        other._keep_shared_genes()
+        return other
+
+    def with_annotations(self, annotations: Sequence[Annotation]) -> "Dataset":
+        named = {found.name: found for found in annotations}
+        added = {
+            name: Groups(name, found.codes[self.rows].astype(np.int32), found.labels) for name, found in named.items()
+        }
+        outdated = ("groupings", "groups_by_token", "annotation")
+        return self._but(*outdated, columns=self.columns | added, annotations=named)
+
+    def with_roles(self, chosen: dict[str, str]) -> "Dataset":
+        offered = {choice.option: choice for choice in self.report.choices}
+        for option, value in chosen.items():
+            require_one_of(f"choice of {option}", value, offered[option].alternatives if option in offered else ())
+            offered[option] = offered[option].model_copy(update={"value": value, "reason": "You chose this."})
+        report = self.report.model_copy(update={"choices": list(offered.values())})
+        return self._but("annotation", report=report, origin=replace(self.origin, options=self.origin.options | chosen))
+
+    @property
+    def annotated(self) -> tuple[str, ...]:
+        """The columns that were made on the page."""
+        return tuple(self.annotations)
+
+    @property
+    def columns_key(self) -> tuple[object, ...]:
+        """What sets one visitor's columns and their roles apart from another's."""
+        return *(found.key for found in self.annotations.values()), *self.origin.options.items()
+
+    @property
+    def nbytes(self) -> int:
+        matrices = 1 if self.listed is self.by_gene else 2
+        tables = 8 * self.n_cells * (len(self.columns) + 16) + sum(array.nbytes for array in self.embeddings.values())
+        return matrices * 8 * self.listed.nnz + tables
+
+    def chosen(self, option: str) -> str:
+        return next((choice.value for choice in self.report.choices if choice.option == option), "")
+
+    def in_role(self, role: str, groupings: dict[str, Groups]) -> Groups | None:
+        """The likeliest column for a role among those that divide some cells."""
+        if self.origin.options.get(role) == NONE:
+            return None
+        columns = (groupings[name] for name in (self.chosen(role), *self.likely_roles[role]) if name in groupings)
+        return next((column for column in columns if np.count_nonzero(column.sizes) > 1), None)
+
+    def as_rows(self, cells: Integers) -> Mask:
+        rows = np.zeros(self.n_rows, bool)
+        rows[self.rows[cells]] = True
+        return rows
 
     @property
     def n_cells(self) -> int:
@@ -102,7 +195,10 @@ class Dataset:
         return self.by_gene
 
     def positions(self, genes: tuple[str, ...]) -> tuple[int, ...]:
-        return tuple(map(self.genes.require, genes))
+        found = tuple(map(self.genes.require, genes))
+        if self.coverage is not None:
+            self.coverage.require(found, self.genes.labels)
+        return found
 
     def true_rates(self, genes: tuple[int, ...]) -> Floats:
         if self._truth is None:
@@ -128,7 +224,8 @@ class Dataset:
     @cached_property
     def annotation(self) -> Groups | None:
         """The column that best says what the cells are."""
-        return named_like([*CELL_TYPE_NAMES, ""], self.groupings.values())
+        dividing = (column for column in self.groupings.values() if np.count_nonzero(column.sizes) > 1)
+        return self.in_role("cell_type", self.groupings) or next(dividing, None)
 
     @cached_property
     def suggested_genes(self) -> list[int]:
@@ -153,3 +250,7 @@ class Dataset:
         for name, wanted in codes.items():
             chosen &= np.isin(self.groupings[name].codes, wanted)
         return np.flatnonzero(chosen)
+
+
+def _may_be_coordinates(key: str, value: object) -> bool:
+    return isinstance(value, np.ndarray | pd.DataFrame) and not key.startswith(_NOT_COORDINATES)

@@ -5,19 +5,12 @@ from dataclasses import dataclass
 
 from cellhood.analysis.arrays import Integers
 from cellhood.analysis.explorer import choices
-from cellhood.analysis.explorer.columns import (
-    BATCH_NAMES,
-    CELL_TYPE_NAMES,
-    CONDITION_NAMES,
-    CONTROL_LABELS,
-    DONOR_NAMES,
-    Groups,
-    named_like,
-)
+from cellhood.analysis.explorer.columns import Groups
 from cellhood.analysis.explorer.dataset import Dataset
 from cellhood.analysis.explorer.state import STORED, TABS, ViewState
+from cellhood.analysis.roles import CONTROL_LABELS
 
-_ROLES = {"batch": BATCH_NAMES, "condition": CONDITION_NAMES, "donor": DONOR_NAMES, "cluster": CELL_TYPE_NAMES}
+_ROLES = {"batch": "batch", "condition": "condition", "donor": "donor", "cluster": "cell_type"}
 
 
 @dataclass(frozen=True)
@@ -32,9 +25,9 @@ class Subset:
 def with_defaults(state: ViewState, dataset: Dataset, subset: Subset) -> ViewState:
     """A column's field stays empty where no column fits its role among these cells."""
     filled = {}
-    for role, names in _ROLES.items():
-        likeliest = named_like(names, subset.groupings.values())
-        filled[role] = getattr(state, role) or (likeliest.name if likeliest else "")
+    for field, role in _ROLES.items():
+        likeliest = dataset.in_role(role, subset.groupings)
+        filled[field] = getattr(state, field) or (likeliest.name if likeliest else "")
     if condition := subset.groupings.get(filled["condition"]):
         labels = sorted(condition.present, key=lambda label: not re.search(CONTROL_LABELS, label.lower()))
         filled["reference"] = state.reference or next((label for label in labels if label != state.treated), "")
@@ -55,10 +48,9 @@ def with_defaults(state: ViewState, dataset: Dataset, subset: Subset) -> ViewSta
 def usual_space(dataset: Dataset, is_subset: bool) -> str:
     if "X_pca" in dataset.embeddings and not (is_subset and dataset.has_counts):
         return STORED + "X_pca"
-    return next(iter(choices.spaces(dataset)))
+    return next(iter(choices.spaces(dataset)), choices.PCS)
 
 
 def _stored_map(dataset: Dataset) -> str | None:
-    flat = [name for name, array in dataset.embeddings.items() if array.shape[1] <= 3]
-    flat.sort(key=lambda name: (name != "X_umap", "umap" not in name.lower(), "tsne" not in name.lower()))
-    return STORED + flat[0] if flat else None
+    name = dataset.chosen("embedding")
+    return STORED + name if name in dataset.embeddings else None

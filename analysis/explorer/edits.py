@@ -1,16 +1,20 @@
 """What an edit of the view state makes meaningless."""
 
 from cellhood.analysis.explorer import choices
-from cellhood.analysis.explorer.state import ViewState
+from cellhood.analysis.explorer.state import QUALITY_FIELDS, ViewState
 from cellhood.analysis.hierarchy.tree import GROUP_NAME
 
 # "group" stands for a selection that names a group of the hierarchy.
 _OF_FIT = ("levels", "level", "rounds", "root", "group")
 _OF_SAMPLE = ("batch_k", "test_size")
+_OF_CELLS = (*_OF_FIT, *_OF_SAMPLE, "map", "cell", "subsample")
 _DEPENDENTS = {
-    "view": ("tab", "cell"),
-    "tab": ("cell",),
-    "cells": (*_OF_FIT, *_OF_SAMPLE, "select", "map", "cell", "subsample"),
+    "view": ("tab", "cell", "low", "high"),
+    "tab": ("cell", "low", "high"),
+    "cells": (*_OF_CELLS, "select", "against"),
+    "within": (*_OF_CELLS, "select", "against"),
+    **dict.fromkeys(QUALITY_FIELDS, _OF_CELLS),
+    "measure": ("low", "high"),
     "space": (*_OF_FIT, "cell"),
     "n_pcs": _OF_FIT,
     "fit": _OF_FIT,
@@ -32,4 +36,4 @@ def after_edit(state: ViewState, before: ViewState) -> ViewState:
         stale.update(_OF_FIT)
     if "group" in stale and GROUP_NAME.fullmatch(state.select):
         stale.add("select")
-    return state.but(**{field: ViewState.model_fields[field].default for field in stale - edited - {"group"}})
+    return state.without(*stale - edited - {"group"})

@@ -1,46 +1,108 @@
-"""A data set together with the jobs and the recent results that all visitors share."""
+"""A data set together with the jobs, the recent results and the data folder that all visitors share."""
 
-from collections.abc import Callable, Hashable
-from threading import Lock
+from collections.abc import Callable, Hashable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from copy import copy
+from functools import partial
+from threading import Condition, Lock
 from typing import Any, TypeVar
 
-from cachetools import LRUCache
+import numpy as np
+from cachetools import LRUCache, cached
 
+from cellhood.analysis.arrays import Integers, Mask, fingerprint
 from cellhood.analysis.explorer import workers
 from cellhood.analysis.explorer.dataset import Dataset
+from cellhood.analysis.jobs.job import Job
+from cellhood.analysis.jobs.memory import InMemory
 from cellhood.analysis.jobs.runner import Jobs
+from cellhood.analysis.progress import Progress
+from cellhood.analysis.quality import passing
 from cellhood.analysis.smoothing.smoothers import Smoother
+from cellhood.analysis.storage.annotations import Annotation
+from cellhood.analysis.storage.folder import SOLE_AUTHOR, DataFolder
 
 Value = TypeVar("Value")
-_LEAST_BYTES, _BYTES_A_CELL, _USUAL_BYTES_A_CELL = 400 << 20, 4000, 200
+_LEAST_BYTES, _BYTES_A_CELL, _USUAL_BYTES_A_CELL = 600 << 20, 1500, 100
+_ASIDE, _ASIDE_RESULTS = "aside", 200
 
 
 class Explorer:
-    def __init__(self, dataset: Dataset, jobs: Jobs) -> None:
-        self.dataset, self.jobs = dataset, jobs
+    def __init__(self, dataset: Dataset, jobs: Jobs, folder: DataFolder | None = None) -> None:
+        self.dataset, self.jobs, self.folder = dataset, jobs, folder or DataFolder()
+        self.home = dataset  # the one that the server was started with
+        self.author = SOLE_AUTHOR
         budget = max(_LEAST_BYTES, _BYTES_A_CELL * dataset.n_cells)
+        recent: LRUCache[Hashable, tuple[Any, int]] = LRUCache(budget, lambda entry: min(entry[1], budget // 2))
 
-        def size(value: Any) -> int:
-            """A drag of k leaves a wide table of weights at every step; anything else is a few numbers a cell."""
-            usual = dataset.n_cells * _USUAL_BYTES_A_CELL
-            return min(value.weights.nnz * 12 + usual if isinstance(value, Smoother) else usual, budget // 2)
+        # With a condition, a class that asks for one thing at once waits for one computation.
+        @cached(recent, key=lambda key, *_: key, condition=Condition())
+        def memo(key: Hashable, make: Callable[[], Any], n_cells: int) -> tuple[Any, int]:
+            value = make()
+            return value, _size(value) + n_cells * _USUAL_BYTES_A_CELL
 
-        self._recent: LRUCache[Hashable, Any] = LRUCache(budget, getsizeof=size)
+        self._memo = memo
         self._lock = Lock()
         self._cold = [workers.MAP, workers.SLOW]
+        jobs.add_lane(_ASIDE, partial(ThreadPoolExecutor, 1), InMemory(_ASIDE_RESULTS, lambda _: 1))
+
+    def on(self, dataset: Dataset) -> "Explorer":
+        other = copy(self)
+        other.dataset = dataset
+        return other
+
+    def with_annotations(self, annotations: Sequence[Annotation]) -> "Explorer":
+        if not annotations:
+            return self
+        key = ("annotated", self.dataset.columns_key, *(found.key for found in annotations))
+        return self.on(self.remember(key, lambda: self.dataset.with_annotations(annotations)))
 
     def remember(self, key: Hashable, make: Callable[[], Value]) -> Value:
         """For work of a few milliseconds, which is done inline."""
-        with self._lock:
-            if key in self._recent:
-                return self._recent[key]
-        value = make()
-        with self._lock:
-            self._recent[key] = value
-        return value
+        return self._memo((self.dataset.key, key), make, self.dataset.n_cells)[0]
+
+    def aside(self, title: str, key: object, make: Callable[[], Value]) -> Job[Value]:
+        result_type: Any = object
+        return Job(title, _ASIDE, f"{__name__}:made", result_type, fingerprint(self.dataset.key, key), lambda: (make,))
+
+    def for_samples_of(self, cells: Integers) -> Dataset:
+        dataset = self.dataset
+        if dataset.coverage is None or dataset.shared is None or (present := dataset.coverage.of(cells).present).all():
+            return dataset
+        return self.remember(("samples", dataset.columns_key, present.tobytes()), lambda: dataset.for_samples_of(cells))
+
+    def passing(self, limits: dict[str, float]) -> Mask:
+        """The cells within the limits of quality. Without a least depth, those that are not empty droplets."""
+        if (quality := self.dataset.quality) is None:
+            return np.ones(self.dataset.n_cells, bool)
+        return self.remember(("passing", *limits.items()), lambda: passing(quality, **limits)[self.dataset.rows])
+
+    def cells_named(self, word: str) -> Mask:
+        """The cells of a label, or of a set that `word_for` has named."""
+        dataset = self.dataset
+        if word in dataset.groups_by_token:
+            column, code = dataset.groups_by_token[word]
+            return column.codes == code
+        return self.remember(
+            ("named", word), lambda: self.folder.cell_sets.rows_of(word, dataset.identity, dataset.n_rows)[dataset.rows]
+        )
+
+    def word_for(self, cells: Integers) -> str:
+        return self.folder.cell_sets.word_for(self.dataset.as_rows(cells), self.dataset.identity) if len(cells) else ""
 
     def warm_up_rest(self) -> None:
         """Start the slow workers, once. Called when a picture is up, so that they never compete with the first one."""
         with self._lock:
             while self._cold:
                 workers.warm_up(self.jobs, self._cold.pop())
+
+
+def made(make: Callable[[], Value], *, progress: Progress) -> Value:
+    return make()
+
+
+def _size(value: Any) -> int:
+    """A drag of k leaves a wide table of weights at every step; most other things are a few numbers a cell."""
+    if isinstance(value, Dataset):
+        return 0 if value.shared is None else value.by_gene.nnz * 8
+    return value.weights.nnz * 12 if isinstance(value, Smoother) else getattr(value, "nbytes", 0)

@@ -46,7 +46,12 @@ def hierarchy(space: Space, fit: str | None = None) -> Hierarchy:
 def prefetch(space: Space) -> None:
     """Use idle time for the fit that the Hierarchy view opens on."""
     asked = space.asked
-    is_usual = not (space.is_subset or asked.space or asked.fit or asked.tab) and asked.n_pcs == N_PCS
+    is_usual = (
+        not (
+            asked.cells or asked.within or asked.limits or asked.view == "data" or asked.space or asked.fit or asked.tab
+        )
+        and asked.n_pcs == N_PCS
+    )
     if is_usual and space.n_cells <= FEW_CELLS and space.state.fit != STORED:
         with suppress(NotReadyError, InputError):
             if (job := _fit_job(space, space.state.fit)).key not in space.visitor.cancelled:
@@ -74,11 +79,11 @@ def posterior(space: Space, of: Hierarchy) -> Posterior:
 
 
 def markers(space: Space, weights: Floats) -> pd.DataFrame:
-    """The genes that are higher in the group, by their weighted t."""
+    """All genes, by their weighted t."""
 
     def compute() -> pd.DataFrame:
         table = weighted_markers(space.counts(), space.totals, weights).set_axis(space.dataset.genes.labels)
-        return table[table["t"] > 0].nlargest(25, "t")
+        return table.sort_values("t", ascending=False, kind="stable")
 
     return space.remember(("markers", space.counts_key, fingerprint(weights)), compute)
 
@@ -109,9 +114,13 @@ def _stored(space: Space) -> Hierarchy:
     return Hierarchy(fingerprint(found.labels), tree, True, None, int(found.unlabelled.sum()))
 
 
-def _fit_job(space: Space, fit: str) -> Job[Fitted]:
+def fit_options(fit: str) -> dict[str, Any]:
     model, seed = fit.split("-")
-    options = {"degree_corrected": model == "corrected", "seed": int(seed)}
+    return {"degree_corrected": model == "corrected", "seed": int(seed)}
+
+
+def _fit_job(space: Space, fit: str) -> Job[Fitted]:
+    options = fit_options(fit)
     return _graph_job(space, "Fitting the hierarchy", "explorer.fitting:fit", Fitted, workers.SLOW, None, options)
 
 

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from cellhood.analysis.arrays import Floats, fingerprint
 from cellhood.analysis.explorer import choices, hierarchy, workers
 from cellhood.analysis.explorer.space import Space
@@ -16,6 +18,7 @@ class Map:
     name: str
     positions: Floats
     stands_in: bool = False  # for a map that is still being computed
+    n_unplaced: int = 0
 
 
 def map_of(space: Space) -> Map:
@@ -24,7 +27,12 @@ def map_of(space: Space) -> Map:
     if wanted.startswith(STORED):
         name = wanted.removeprefix(STORED)
         key = fingerprint(space.dataset.embedding_keys[name], space.subset.key)
-        return Map(key, f"{name}, stored", space.dataset.embeddings[name][space.cells, :2])
+
+        def stored() -> Map:
+            positions = space.dataset.embeddings[name][space.cells, :2]
+            return Map(key, f"{name}, stored", positions, n_unplaced=int((~np.isfinite(positions)).any(axis=1).sum()))
+
+        return space.remember(("map", key, name), stored)
     # Not the chosen number of dimensions, so that the map holds still while that slider moves.
     points = space.points(n_dimensions=N_PCS)
     if wanted == choices.UMAP:

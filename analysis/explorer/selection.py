@@ -1,4 +1,4 @@
-"""The selected cells. An address holds how they were chosen, which is shorter than a list of them."""
+"""The selected cells. An address holds how they were chosen, or else the set itself."""
 
 import re
 from dataclasses import dataclass
@@ -12,6 +12,7 @@ from cellhood.analysis.explorer.space import Space
 from cellhood.analysis.explorer.state import ViewState
 from cellhood.analysis.hierarchy.tree import GROUP_NAME
 from cellhood.analysis.smoothing.uniformity import worst_first
+from cellhood.analysis.storage.cell_sets import CELL_SET
 
 # The first and last rank of a stretch of a QQ plot, and the settings that gave that plot.
 _BRUSH = re.compile(r"ranks:([0-9]{1,9}):([0-9]{1,9}):(.*)")
@@ -25,17 +26,32 @@ class Selection:
 
 
 def can_select(text: str, dataset: Dataset) -> bool:
-    return text in dataset.groups_by_token or bool(GROUP_NAME.fullmatch(text) or _brush(text, dataset))
+    is_named = text in dataset.groups_by_token or CELL_SET.fullmatch(text) or GROUP_NAME.fullmatch(text)
+    return bool(is_named or _brush(text, dataset))
 
 
 def selection_of(space: Space) -> Selection | None:
-    text, dataset = space.state.select, space.dataset
+    return chosen_by(space, space.state.select)
+
+
+def against_of(space: Space) -> Selection | None:
+    """The second selection, which markers compare the first with."""
+    return chosen_by(space, space.state.against)
+
+
+def name_of(word: str, dataset: Dataset) -> str:
+    """For a label; a set of cells has none."""
+    column, code = dataset.groups_by_token.get(word, (None, 0))
+    return column.labels[code] if column else ""
+
+
+def chosen_by(space: Space, text: str) -> Selection | None:
+    dataset = space.dataset
     if not text:
         return None
     chosen = np.zeros(dataset.n_cells, bool)
-    if text in dataset.groups_by_token:
-        column, code = dataset.groups_by_token[text]
-        name, chosen = column.labels[code], column.codes == code
+    if text in dataset.groups_by_token or CELL_SET.fullmatch(text):
+        name, chosen = name_of(text, dataset) or "Selection", space.explorer.cells_named(text)
     elif brush := _brush(text, dataset):
         origin = space.variant(view="residuals", tab="", **brush[1].model_dump(include=BRUSH_FIELDS))
         gene, whole = smoothing.judged(origin)

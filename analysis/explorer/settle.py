@@ -1,12 +1,16 @@
 """Making a view state agree with the open data."""
 
 from dataclasses import dataclass
+from typing import Any
 
+from cellhood.analysis.errors import InputError
 from cellhood.analysis.explorer import choices
 from cellhood.analysis.explorer.dataset import Dataset
+from cellhood.analysis.explorer.explorer import Explorer
 from cellhood.analysis.explorer.selection import can_select
 from cellhood.analysis.explorer.state import MAX_GENES, TABS, ViewState
 from cellhood.analysis.genes import GeneIndex, split_list
+from cellhood.analysis.quality import NO_MITO
 
 
 @dataclass(frozen=True)
@@ -14,6 +18,8 @@ class Notice:
     text: str
     genes: tuple[str, ...] = ()  # to offer instead
     field: str = "gene"  # that they would be chosen for
+    offers: tuple[tuple[str, ViewState], ...] = ()  # buttons, with the state that each leads to
+    is_plain: bool = False  # news, and not a warning
 
 
 def settle(state: ViewState, dataset: Dataset, search: str = "") -> tuple[ViewState, list[Notice]]:
@@ -25,7 +31,10 @@ def settle(state: ViewState, dataset: Dataset, search: str = "") -> tuple[ViewSt
     unknown += ["tab"] * (state.tab not in TABS[state.view]) + ["select"] * (not can_select(state.select, dataset))
     strangers = [token for token in state.cells if token not in dataset.groups_by_token]
     ignored = filter(None, [*(getattr(state, field) for field in unknown), *strangers[:3]])
-    notices = [Notice(f"There is no “{name}” here, so that part of the address was ignored.") for name in ignored]
+    notices = [Notice(f"There is no “{name!s:.80}” here, so that part of the address was ignored.") for name in ignored]
+    if state.max_mito is not None and (dataset.quality is None or dataset.quality.mito_share is None):
+        state = state.but(max_mito=None)
+        notices.append(Notice(f"{NO_MITO}, so the limit on their share was ignored."))
 
     index = dataset.genes
     typed = [search.strip()] if index.find(search) is not None else split_list(search)
@@ -38,7 +47,36 @@ def settle(state: ViewState, dataset: Dataset, search: str = "") -> tuple[ViewSt
         "cells": tuple(dict.fromkeys(token for token in state.cells if token in dataset.groups_by_token)),
         "beside": tuple(name for name in state.beside if name != "truth" or dataset.has_truth),
     }
-    return state.but(**changes, **dict.fromkeys(unknown, "")), notices
+    state = state.but(**changes, **dict.fromkeys(unknown, ""), data=dataset.address)
+    return state.but(annotations=_links_in_use(state, dataset)), notices
+
+
+def with_readable_cells(state: ViewState, explorer: Explorer) -> tuple[ViewState, list[Notice]]:
+    """Drop the sets of cells that are damaged, made on other data or saved elsewhere."""
+    faults: list[str] = []
+
+    def is_readable(word: str) -> bool:
+        try:
+            explorer.cells_named(word)
+        except InputError as error:
+            faults.append(str(error) if word.startswith(("cells:", "saved:")) else f"There is no “{word:.80}” here.")
+            return False
+        return True
+
+    changes: dict[str, Any] = {"within": tuple(filter(is_readable, state.within))}
+    if state.against and not is_readable(state.against):
+        changes["against"] = ""
+    if state.select.startswith(("cells:", "saved:")) and not is_readable(state.select):
+        changes["select"] = ""
+    return state.but(**changes), [Notice(f"{fault} It was ignored.") for fault in dict.fromkeys(faults)]
+
+
+def _links_in_use(state: ViewState, dataset: Dataset) -> tuple[str, ...]:
+    """An address gives others only the annotations that its view shows."""
+    tokens = (*state.cells, *state.within, state.select, state.against)
+    used = {getattr(state, field) for field in choices.OF_FIELD}
+    used |= {dataset.groups_by_token[token][0].name for token in tokens if token in dataset.groups_by_token}
+    return tuple(found.link for name, found in dataset.annotations.items() if name in used)
 
 
 def _genes(index: GeneIndex, names: list[str], notices: list[Notice], field: str = "gene") -> tuple[str, ...]:

@@ -17,6 +17,7 @@ from cellhood.analysis.smoothing.smoothers import Method, Smoother, reach
 from cellhood.analysis.smoothing.thinning import HalfSpace, held_counts, thin_gene
 
 _LEAST_DETECTED = 10
+_GALLERY_AT_FIRST = 6
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,16 @@ def stored_values(space: Space) -> tuple[str, Floats]:
     return _name(genes), summed_counts(space.dataset.by_gene, space.dataset.positions(genes))[space.cells]
 
 
+def where_measured(space: Space) -> Expression:
+    """The gene's counts, which are NaN in the cells of samples that do not list it."""
+    dataset, genes = space.dataset, space.state.gene
+    positions = [dataset.genes.require(gene) for gene in genes]
+    counts = summed_counts(dataset.listed, positions)[space.cells]
+    if (coverage := space.explorer.dataset.coverage) is not None:
+        counts[~coverage.measured_cells(positions)[space.cells]] = np.nan
+    return Expression(_name(genes), counts, space.totals)
+
+
 def smoother(space: Space, method: Method) -> tuple[Smoother, list[str]]:
     """With a note if the cells are too few for it."""
     n_others, notes = space.within_reach(reach(method, space.state.k, space.state.width))
@@ -76,7 +87,7 @@ def judged(space: Space, *, thin: float = 1) -> tuple[Expression, Coordinates]:
         )
         counts = held_counts(space.dataset.counts, positions, space.cells)
         origin = "the PCA of one half of the counts; the other half is checked"
-        held = Expression(gene.name, *thin_gene(counts, half.held_totals, thin))
+        held = Expression(gene.name, *thin_gene(counts, half.held_totals, thin, seed=positions[0]))
         return held, Coordinates(f"{space.counts_key} half", half.scores, origin)
     return gene, space.coordinates()
 
@@ -116,8 +127,16 @@ def scan(space: Space, k: int) -> Scan:
     )
 
 
+def k_steps(space: Space, k: int) -> tuple[int, ...]:
+    return tuning.steps_with(tuning.K_STEPS, k, min(MAX_K, space.n_cells - 1))
+
+
+def pc_steps(space: Space, whole: Coordinates) -> tuple[int, ...]:
+    return tuning.steps_with(tuning.PC_STEPS, space.state.n_pcs, min(MAX_PCS, whole.scores.shape[1]))
+
+
 def scores_by_k(space: Space, gene: Expression, points: Coordinates, k: int) -> ScoreCurve:
-    steps = tuning.steps_with(tuning.K_STEPS, k, min(MAX_K, space.n_cells - 1))
+    steps = k_steps(space, k)
     indices = space.neighbours(steps[-1], points).indices
     source, function = fingerprint(gene.key, points.key), "smoothing.tuning:score_sizes"
     found = space.run(
@@ -128,8 +147,7 @@ def scores_by_k(space: Space, gene: Expression, points: Coordinates, k: int) -> 
 
 def scores_by_pcs(space: Space, gene: Expression, whole: Coordinates, k: int) -> ScoreCurve:
     """The neighbours in each number of PCs are a job of their own, since they serve every gene."""
-    most = min(MAX_PCS, whole.scores.shape[1])
-    steps = tuning.steps_with(tuning.PC_STEPS, space.state.n_pcs, most)
+    steps = pc_steps(space, whole)
     title = "Scoring each number of PCs"
     search = space.job(
         title,
@@ -142,7 +160,19 @@ def scores_by_pcs(space: Space, gene: Expression, whole: Coordinates, k: int) ->
     tables, source = space.result(search).indices, fingerprint(gene.key, search.key)
     function = "smoothing.tuning:score_tables"
     found = space.run(title, function, tuning.Scores, source, lambda: (gene.counts, gene.totals, tables))
-    return ScoreCurve(steps, found.values, min(space.state.n_pcs, most))
+    return ScoreCurve(steps, found.values, min(space.state.n_pcs, steps[-1]))
+
+
+def gallery_genes(space: Space) -> list[str]:
+    dataset = space.dataset
+    suggested = [dataset.genes.labels[gene] for gene in dataset.suggested_genes[:_GALLERY_AT_FIRST]]
+    return list(space.state.pins or suggested or space.state.gene[:1])
+
+
+def versus(space: Space) -> str:
+    state, labels = space.state, space.dataset.genes.labels
+    others = (labels[gene] for gene in [*space.dataset.suggested_genes, *range(len(labels))])
+    return state.versus or next((name for name in others if name not in state.gene), state.gene[0])
 
 
 def suggested_genes(space: Space, limit: int) -> list[str]:

@@ -17,6 +17,7 @@ from cellhood.analysis.explorer.explorer import Explorer
 from cellhood.analysis.explorer.state import MAX_K, STORED, ViewState
 from cellhood.analysis.integration.result import Integrated
 from cellhood.analysis.jobs.job import Job, NotReadyError, Result, Status, Visitor
+from cellhood.analysis.measured import shared_genes_note
 from cellhood.analysis.neighbours import table
 from cellhood.analysis.neighbours.table import Neighbours, as_points, unit_length
 from cellhood.analysis.preprocessing.result import Components, require_enough_cells
@@ -47,7 +48,7 @@ class Space:
     def __init__(self, explorer: Explorer, state: ViewState, visitor: Visitor) -> None:
         self.explorer, self.dataset, self.visitor, self.asked = explorer, explorer.dataset, visitor, state
         self.awaited: list[Status] = []  # jobs whose results the picture does without for now
-        self.state = state = with_defaults(state, self.dataset, self._subset(state.cells))
+        self.state = state = with_defaults(state, self.dataset, self.among(state.cells))
         compares = state.tab == "conditions"
         self.name = state.shared if compares else state.space
         self.integrated_over = state.condition if compares else state.batch
@@ -59,10 +60,11 @@ class Space:
             chosen = [token for token in tokens if self.dataset.groups_by_token[token][0] is column]
             kept = [token for token in joined if token in chosen] or chosen or joined
             tokens = (*(token for token in tokens if token not in chosen), *kept)
-        self.subset = self._subset(tokens)
+        self.subset = self.among(tokens)
         self.cells, self.groupings = self.subset.cells, self.subset.groupings
         self.n_cells = len(self.cells)
         self.is_subset = self.n_cells < self.dataset.n_cells
+        self.dataset = explorer.for_samples_of(self.cells)
         self.counts_key = fingerprint(self.dataset.counts_key, self.subset.key)
 
     def variant(self, **changes: Any) -> "Space":
@@ -110,7 +112,7 @@ class Space:
             name = self.name.removeprefix(STORED)
             key = fingerprint(self.dataset.embedding_keys[name], self.subset.key)
             scores = self.remember(key, lambda: self.dataset.embeddings[name][self.cells])
-            return Coordinates(key, scores, f"the stored {name}")
+            return Coordinates(key, scores, f"the stored {name}", on_sphere=name == table.ON_SPHERE)
         return self._integrated() if self.is_integrated else self.principal(self.components())
 
     def principal(self, components: Components, key: object = ()) -> Coordinates:
@@ -143,8 +145,17 @@ class Space:
         """Where the neighbours come from."""
         kind = "Neighbours" if exact or self.n_cells <= table.EXACT_LIMIT else "Approximate neighbours"
         notes = [f"{kind} are found in {points.scores.shape[1]} dimensions of {points.origin}.", *points.notes]
-        if left_out := len(self._subset(self.state.cells).cells) - self.n_cells:
+        if left_out := len(self.among(self.state.cells).cells) - self.n_cells:
             notes.append(f"Left out {left_out:,} cells with no or another {self.integrated_over}.")
+        return notes
+
+    def data_notes(self) -> list[str]:
+        """What every view leaves out."""
+        dataset, limits = self.dataset, self.asked.limits
+        notes = [*dataset.notes, *([] if dataset.shared is None else [shared_genes_note(dataset.shared)])]
+        if n_failing := dataset.n_cells - np.count_nonzero(self.explorer.passing(limits)):
+            kind = "cells by the thresholds of quality control" if limits else "barcodes that look like empty droplets"
+            notes.append(f"Left out {n_failing:,} {kind}.")
         return notes
 
     def remember(self, key: Hashable, make: Callable[[], Result]) -> Result:
@@ -169,6 +180,10 @@ class Space:
     def result(self, job: Job[Result]) -> Result:
         return self.explorer.jobs.result(job, self.visitor)
 
+    def aside(self, title: str, key: object, make: Callable[[], Result]) -> Result:
+        """A job that stays in this process, for work that is quicker than sending the counts to a worker."""
+        return self.result(self.explorer.aside(title, key, make))
+
     def meanwhile(self, ask: Callable[[], Result]) -> Result | None:
         """A result that the picture can do without until its job ends."""
         try:
@@ -188,13 +203,21 @@ class Space:
         state = self.awaited[-1].state
         return PENDING if state == "running" else state
 
-    def _subset(self, tokens: tuple[str, ...]) -> Subset:
+    def among(self, tokens: tuple[str, ...]) -> Subset:
+        """The cells of these groups that pass the limits of quality and lie within what was recomputed on."""
+        dataset, state = self.explorer.dataset, self.asked
+
         def choose() -> Subset:
-            cells = self.dataset.cells_in(tokens)
-            groupings = {name: column.of(cells) for name, column in self.dataset.groupings.items()}
+            kept = self.explorer.passing(state.limits)
+            for word in state.within:
+                kept = kept & self.explorer.cells_named(word)
+            cells = dataset.cells_in(tokens)
+            cells = cells[kept[cells]]
+            is_all = len(cells) == dataset.n_cells
+            groupings = {name: column if is_all else column.of(cells) for name, column in dataset.groupings.items()}
             return Subset(cells, fingerprint(cells), groupings)
 
-        return self.remember(("cells", tokens), choose)
+        return self.remember(("cells", dataset.columns_key, tokens, state.within, *state.limits.items()), choose)
 
     def _integrated(self) -> Coordinates:
         if not self.integrated_over:

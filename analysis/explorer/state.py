@@ -21,20 +21,23 @@ MAX_REPEATS = 1000
 MAX_ROUNDS = 100_000
 MIN_ALPHA, MAX_ALPHA = 0.001, 0.2
 N_SEEDS = 3
+_MOST_FIELDS = 2000
 STORED = "stored:"  # the start of a map, a space or a fit that comes with the file
 
-View = Literal["smooth", "residuals", "batch", "hierarchy"]
+View = Literal["smooth", "residuals", "batch", "hierarchy", "data"]
 Palette = Literal["", "viridis", "magma", "cividis", "blues", "diverging"]
 TABS: dict[View, tuple[str, ...]] = {
-    "smooth": ("maps", "gallery", "tuning", "pair", "conditions"),
+    "smooth": ("maps", "gallery", "tuning", "pair", "conditions", "markers"),
     "residuals": ("gene", "scan"),
     "batch": ("test", "summary", "clusters", "components", "spaces"),
     "hierarchy": ("groups", "uncertainty", "fits"),
+    "data": ("found", "quality", "open"),
 }
 Text = Annotated[str, Field(max_length=2000)]
 Level = Annotated[int, Field(ge=0, le=100)]
 Cells = Annotated[int, Field(ge=0, le=100_000_000)]
 Number = Annotated[float, Field(ge=-1e15, le=1e15)]
+Address = Annotated[str, Field(max_length=100_000)]
 Chosen = Annotated[str, Field(max_length=40_000)]  # some cells; a brush holds the address of a whole gene list
 QUALITY_FIELDS = ("min_counts", "max_counts", "min_genes", "max_genes", "max_mito")
 
@@ -125,11 +128,16 @@ class ViewState(BaseModel):
     @classmethod
     def from_address(cls, query: str) -> tuple["ViewState", list[str]]:
         """The state in an address's query, and a sentence for each part that had to be ignored."""
-        given = parse_qs(query.removeprefix("?"))
+        try:
+            given = parse_qs(query.removeprefix("?"), max_num_fields=_MOST_FIELDS)
+        except ValueError:
+            return cls(), ["This link has too many parts, so it was ignored."]
         if given.get("v", [str(FORMAT_VERSION)]) != [str(FORMAT_VERSION)]:
             return cls(), ["This link was made by a newer cellhood; upgrade to open it."]
         fields = {
-            name: given[name] if name in ("levels", "zoom") or get_origin(field.annotation) is tuple else given[name][-1]
+            name: given[name]
+            if name in ("levels", "zoom") or get_origin(field.annotation) is tuple
+            else given[name][-1]
             for name, field in cls.model_fields.items()
             if name in given
         }
@@ -144,6 +152,18 @@ class ViewState(BaseModel):
     def address(self, only: set[str] | None = None) -> str:
         fields = {"view": self.view, **self.model_dump(include=only, exclude_defaults=True), "v": FORMAT_VERSION}
         return urlencode(fields, doseq=True)
+
+    @property
+    def limits(self) -> dict[str, float]:
+        """The quality thresholds that are set."""
+        return self.model_dump(include=set(QUALITY_FIELDS), exclude_none=True)
+
+    @property
+    def read_options(self) -> dict[str, str]:
+        return {name: value for name, _, value in (option.partition(":") for option in self.read)}
+
+    def without(self, *fields: str) -> "ViewState":
+        return self.but(**{field: ViewState.model_fields[field].default for field in fields})
 
     def but(self, **changes: Any) -> "ViewState":
         return self.model_copy(update=changes)

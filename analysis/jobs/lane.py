@@ -12,6 +12,7 @@ from cachetools import LRUCache
 
 from cellhood.analysis.errors import InputError
 from cellhood.analysis.jobs.job import Job, NotReadyError, Result, Status, Visitor
+from cellhood.analysis.jobs.memory import InMemory
 from cellhood.analysis.jobs.signals import FailedError, StoppedError, call, plain
 from cellhood.analysis.jobs.store import BeingReadError, Store
 from cellhood.analysis.jobs.turns import QueueFullError, Run, Turns
@@ -28,7 +29,7 @@ _log = logging.getLogger(__name__)
 class Lane:
     """Carries out what `Turns` decides. Nothing slow happens under its lock, which every request takes."""
 
-    def __init__(self, new_executor: Callable[[], Executor], store: Store, width: int) -> None:
+    def __init__(self, new_executor: Callable[[], Executor], store: Store | InMemory, width: int) -> None:
         self._new_executor, self._store, self._turns = new_executor, store, Turns(width)
         self._idle: list[tuple[Executor, float]] = []  # with the time of its last job; the latest is last
         self._failures: LRUCache[str, tuple[bool, str]] = LRUCache(256)  # whether the input was refused, and why

@@ -7,6 +7,7 @@ from typing import Any
 
 from cellhood.analysis.jobs.job import Job, Result, Visitor
 from cellhood.analysis.jobs.lane import Lane
+from cellhood.analysis.jobs.memory import InMemory
 from cellhood.analysis.jobs.store import Store
 
 
@@ -26,6 +27,11 @@ class Jobs:
     ) -> None:
         self._store, self._on_close = Store(folder / "results"), on_close
         self._lanes = {name: Lane(new, self._store, (widths or {}).get(name, 1)) for name, new in executors.items()}
+
+    def add_lane(self, name: str, new_executor: Callable[[], Executor], results: InMemory) -> None:
+        """A lane for results that never go to disk. It runs on this machine, whatever the other lanes do."""
+        if name not in self._lanes:
+            self._lanes[name] = Lane(new_executor, results, 1)
 
     def result(self, job: Job[Result], visitor: Visitor) -> Result:
         """Never waits: raises `NotReadyError` while the job runs, and `InputError` if the job refused its input."""

@@ -31,6 +31,10 @@ class Annotation:
     labels: list[str]
     codes: Integers  # for each row of the file, a position in `labels` or -1
 
+    @property
+    def author(self) -> str:
+        return self.link.partition("-")[0]
+
     @cached_property
     def key(self) -> str:
         return fingerprint(self.link, self.name, self.labels, self.codes)

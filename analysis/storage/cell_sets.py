@@ -31,7 +31,9 @@ class CellSets:
             return f"cells:{identity[:6]}:{text}"
         name = hashlib.sha256(packed).hexdigest()[:24]
         if self._n_saved % _COUNT_EVERY == 0 and bytes_under(self._folder) > MOST_BYTES:
-            raise InputError("Saved selections have reached their limit of 1 GB; empty `selections` in the data folder.")
+            raise InputError(
+                "Saved selections have reached their limit of 1 GB; empty `selections` in the data folder."
+            )
         self._n_saved += 1
         with saving("The selection"):
             write_whole(self._folder / name, packed)

@@ -30,7 +30,7 @@ def serve_static(server: Flask) -> None:
             response.cache_control.no_cache, response.cache_control.max_age = None, _A_YEAR
         response.cache_control.public, response.cache_control.private = False, True  # or a proxy would skip the token
         response.vary.add("Accept-Encoding")
-        if "gzip" in request.accept_encodings:
+        if request.accept_encodings.quality("gzip"):
             response.direct_passthrough = False
             content = response.get_data()
             with packing:

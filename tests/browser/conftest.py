@@ -15,7 +15,9 @@ import cellhood as ch
 from cellhood.analysis.explorer import workers
 from cellhood.analysis.explorer.dataset import Dataset
 from cellhood.analysis.explorer.explorer import Explorer
+from cellhood.analysis.explorer.shelf import Shelf
 from cellhood.analysis.jobs.runner import Jobs
+from cellhood.analysis.storage.folder import DataFolder
 from cellhood.app import create_app
 
 
@@ -44,7 +46,9 @@ def visit(chromium, serve):
 
         page.on("console", on_console)
         page.on("pageerror", lambda error: faults.append(str(error)))
-        page.on("request", lambda request: request.url.startswith((address, "data:")) or faults.append(request.url))
+        page.on(
+            "request", lambda request: request.url.startswith((address, "data:", "blob:")) or faults.append(request.url)
+        )
         return Dashboard(page, address)
 
     yield open_page
@@ -79,7 +83,8 @@ def serve(chromium, tmp_path):
     def start(adata):
         gates = {lane: Gate() for lane in workers.LANES}
         jobs = stack.enter_context(closing(Jobs(tmp_path, {lane: gate.executor for lane, gate in gates.items()})))
-        server = make_server("127.0.0.1", 0, create_app(Explorer(Dataset(adata, "test"), jobs)).server, threaded=True)
+        shelf = Shelf(Explorer(Dataset(adata, "test"), jobs, DataFolder(tmp_path / "data")))
+        server = make_server("127.0.0.1", 0, create_app(shelf).server, threaded=True)
         Thread(target=server.serve_forever, daemon=True).start()
         stack.callback(server.shutdown)
         return SimpleNamespace(address=f"http://127.0.0.1:{server.port}/", **{n: g.opened for n, g in gates.items()})

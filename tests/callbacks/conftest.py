@@ -7,26 +7,53 @@ from waiting import Gate, until
 from cellhood.analysis.explorer import workers
 from cellhood.analysis.explorer.dataset import Dataset
 from cellhood.analysis.explorer.explorer import Explorer
+from cellhood.analysis.explorer.shelf import Shelf
 from cellhood.analysis.jobs.runner import Jobs
-from cellhood.callbacks.exchange import Request, answer
+from cellhood.analysis.storage.folder import DataFolder
+from cellhood.callbacks.exchange import answer
+from cellhood.callbacks.request import Request
 
 
 class Page:
     """Keeps parts as the browser does."""
 
-    def __init__(self, explorer):
-        self.explorer, self.have, self.parts, self.sent = explorer, {}, {}, []
+    def __init__(self, shelf, author="local"):
+        self.shelf, self.explorer, self.author = shelf, shelf.home, author
+        self.have, self.parts, self.sent, self.address = {}, {}, [], None
+
+    def of(self, author):
+        """Another visitor's page on the same server."""
+        return Page(self.shelf, author)
 
     def ask(self, address, **more):
-        reply = answer(self.explorer, Request(address=address, have=self.have, **more))
+        request = Request(
+            **{"address": address, "shown": self.address, "visitor": self.author, "have": self.have} | more
+        )
+        reply = answer(self.shelf, request, self.author)
         self.sent = list(reply["parts"])
         for name, (digest, part) in reply["parts"].items():
             self.have[name], self.parts[name] = digest, json.loads(part)
+        if not reply["waiting"]:
+            self.address = reply["address"]
         return reply
 
     def show(self, address, **more):
         until(lambda: not self.ask(address, **more)["pollAfter"])
         return self
+
+    def command(self, name, **details):
+        reply = self.ask(self.address, commands=[{"name": name, "address": self.address, **details}])
+        return self.show(reply["address"], is_poll=True)
+
+    def words(self, name):
+        """All the text of a part."""
+
+        def text(node):
+            if isinstance(node, dict):
+                return text(node.get("props", node).get("children"))
+            return " ".join(map(text, node)) if isinstance(node, list) else str(node or "")
+
+        return text(self.parts[name])
 
     def text(self, name):
         return self.parts[name]["children"]
@@ -36,7 +63,8 @@ class Page:
 def page_of(tmp_path):
     def start(adata, executor=None):
         executors = dict.fromkeys(workers.LANES, executor or Gate().executor)
-        return Page(Explorer(Dataset(adata, "test"), stack.enter_context(closing(Jobs(tmp_path, executors)))))
+        jobs = stack.enter_context(closing(Jobs(tmp_path, executors)))
+        return Page(Shelf(Explorer(Dataset(adata, "test"), jobs, DataFolder(tmp_path / "data"))))
 
     with ExitStack() as stack:
         yield start

@@ -76,7 +76,7 @@ class Dashboard:
         return self.settle()
 
     def more(self):
-        self.page.click("#controls summary")
+        self.page.click("#more summary")
         return self
 
     def rows(self, slot=0):

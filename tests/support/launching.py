@@ -9,7 +9,7 @@ COMMAND = [sys.executable, "-m", "cellhood.app", "--no-browser"]
 @contextmanager
 def launched(*arguments, cache, command=COMMAND, **options):
     """The real command on a free port; gives its process and its address."""
-    line = [*command, *map(str, arguments), "--port", "0", "--cache-dir", str(cache)]
+    line = [*command, *map(str, arguments), "--port", "0", "--cache-dir", str(cache), "--data-dir", str(cache / "data")]
     with subprocess.Popen(line, stdout=subprocess.PIPE, text=True, **options) as process:
         try:
             yield process, re.search(r"http://\S+", process.stdout.readline())[0]

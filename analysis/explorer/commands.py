@@ -1,0 +1,110 @@
+"""What a visitor does that is more than setting a field: combining selections, keeping them and naming them."""
+
+import base64
+import binascii
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from cellhood.analysis.arrays import Integers, Mask
+from cellhood.analysis.errors import InputError
+from cellhood.analysis.explorer import choices
+from cellhood.analysis.explorer.selection import can_select, chosen_by
+from cellhood.analysis.explorer.settle import Notice
+from cellhood.analysis.explorer.space import Space
+from cellhood.analysis.explorer.state import MAX_DEPTH, Address, Chosen, Text
+from cellhood.analysis.reading.report import counted
+
+Outcome = tuple[dict[str, Any], list[Notice]]  # the fields that change, and what to tell the visitor
+
+
+class Command(BaseModel):
+    name: Literal["select", "hold", "recompute", "label", "unlabel", "delete_column", "remove_upload"]
+    address: Address = ""  # of the picture on which it was given
+    mode: Literal["new", "add", "subtract"] = "new"
+    word: Chosen = ""  # what to select, or the upload
+    bits: Annotated[str, Field(max_length=4_000_000)] = ""  # of a lasso: one for each cell of that picture
+    column: Text = ""
+    label: Text = ""
+
+
+def carry_out(command: Command, space: Space) -> Outcome:
+    """`space` is that of the command's picture, with the present selection."""
+    if command.name == "select":
+        return {"select": _combined(command, space)}, []
+    explorer, dataset, state = space.explorer, space.dataset, space.state
+    if command.name == "delete_column":
+        explorer.folder.annotations.delete(dataset.identity, explorer.author, command.column)
+        return _without_column(space, command.column), []
+    selection = chosen_by(space, state.select)
+    if selection is None or not selection.members.any():
+        raise InputError("No cells are selected; select some first.")
+    cells = space.cells[selection.members]
+    if command.name in ("label", "unlabel"):
+        return _annotated(command, space, cells)
+    # A label of the file always means the same cells. A group, a brush or an annotation may not, so its cells are kept.
+    named = dataset.groups_by_token.get(state.select)
+    word = state.select if named and named[0].name not in dataset.annotations else explorer.word_for(cells)
+    if command.name == "hold":
+        return {"against": word, "select": ""}, []
+    if len(state.within) >= MAX_DEPTH:
+        raise InputError(f"Recomputing goes {MAX_DEPTH} steps deep; go back a step first.")
+    return {"within": (*state.within, word), "select": ""}, []
+
+
+def _combined(command: Command, space: Space) -> str:
+    if command.bits:
+        given = _unpacked(command.bits, space.n_cells)
+    elif can_select(command.word, space.dataset) and (named := chosen_by(space, command.word)):
+        given = named.members
+    else:
+        raise InputError("These cells can no longer be found; select them again.")
+    current = None if command.mode == "new" else chosen_by(space, space.state.select)
+    if command.mode == "subtract":
+        given = (current.members if current else True) & ~given
+    elif current:
+        given = current.members | given
+    return space.explorer.word_for(space.cells[given])
+
+
+def _unpacked(bits: str, n_cells: int) -> Mask:
+    try:
+        packed = np.frombuffer(base64.b64decode(bits), np.uint8)
+    except (binascii.Error, ValueError):
+        packed = np.empty(0, np.uint8)
+    if len(packed) != (n_cells + 7) // 8:
+        raise InputError("The picture changed while the lasso was drawn; draw it again.")
+    return np.unpackbits(packed, count=n_cells).astype(bool)
+
+
+def _annotated(command: Command, space: Space, cells: Integers) -> Outcome:
+    dataset, column, saved = space.dataset, command.column, space.explorer.folder.annotations
+    author, label = space.explorer.author, command.label if command.name == "label" else ""
+    own = {found.name for found in saved.of(dataset.identity, author)}
+    if column in dataset.columns and column not in own:
+        raise InputError(f"{column} is not one of your own columns; choose another name for yours.")
+    if command.name == "label" and not label:
+        raise InputError("Type a label for the selected cells first.")
+    if not label and column not in own:
+        raise InputError(f"You have no column called {column}.")
+    word = space.explorer.word_for(cells)  # since the selection may be a label that is about to go
+    saved.label(dataset.identity, author, column, label, dataset.as_rows(cells))
+    done = (
+        f"Labelled {counted(len(cells), 'cell')} “{label}” in"
+        if label
+        else f"Took the labels of {counted(len(cells), 'cell')} from"
+    )
+    show = space.asked.but(view="smooth", tab="", colour=column, select="", cell=None)
+    notice = Notice(f"{done} {column}.", offers=((f"Colour by {column}", show),), is_plain=True)
+    return {"select": word}, [notice]
+
+
+def _without_column(space: Space, column: str) -> dict[str, Any]:
+    """So that the visitor is not told that the column which they deleted is missing."""
+    state, found = space.asked, space.dataset.groupings.get(column) if column in space.dataset.annotations else None
+    tokens = {found.token(code) for code in range(len(found.labels))} if found else set()
+    changes: dict[str, Any] = {field: "" for field in choices.OF_FIELD if getattr(state, field) == column}
+    changes |= {"select": ""} if state.select in tokens else {}
+    links = tuple(link for link in state.annotations if not found or link != space.dataset.annotations[column].link)
+    return changes | {"cells": tuple(token for token in state.cells if token not in tokens), "annotations": links}

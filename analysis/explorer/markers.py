@@ -1,0 +1,54 @@
+"""The genes that set the selection apart."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from cellhood.analysis.arrays import Floats, fingerprint
+from cellhood.analysis.explorer.columns import Groups
+from cellhood.analysis.explorer.selection import Selection, against_of
+from cellhood.analysis.explorer.space import Space
+from cellhood.analysis.markers.wilcoxon import Ranked, best_first, dot_values
+
+
+@dataclass(frozen=True)
+class Dots:
+    """Groups x genes."""
+
+    groups: list[str]
+    genes: list[str]
+    means: Floats
+    detected: Floats
+
+
+def markers(space: Space, selection: Selection) -> pd.DataFrame:
+    """Every gene, best first. Genes are sorted once for each set of shown cells; a selection is then one pass."""
+    against, dataset = against_of(space), space.dataset
+    second = against.members if against else None
+
+    def compute() -> pd.DataFrame:
+        ranked = space.remember(("ranked", space.counts_key), lambda: Ranked.of(space.counts(), space.totals))
+        table = ranked.compare(selection.members, second).set_axis(dataset.genes.labels)
+        return best_first(table if dataset.shared is None else table[dataset.shared])
+
+    return space.aside(
+        "Finding markers", ("markers", space.counts_key, fingerprint(selection.members, second)), compute
+    )
+
+
+def dots(space: Space, selection: Selection, genes: list[str], column: Groups | None) -> Dots:
+    """In the two sides that were compared, and then in the groups of a column."""
+    against, first = against_of(space), selection.members
+    second = against.members if against else ~first
+    sides = np.select([first & ~second, second & ~first], [0, 1], -1)
+    groupings = [Groups("", sides, ["The selection", "The second selection" if against else "The rest"])]
+    groupings += [column] if column else []
+    counts = space.dataset.counts[:, list(space.dataset.positions(tuple(genes)))][space.cells]
+    found = [
+        np.array(dot_values(counts, space.totals, list(range(len(genes))), each.codes, len(each.labels)))[
+            :, each.sizes > 0
+        ]
+        for each in groupings
+    ]
+    return Dots([label for each in groupings for label in each.present], genes, *np.concatenate(found, axis=1))

@@ -1,0 +1,2 @@
+def dialog_parts(name, space, scene):
+    return {}, []

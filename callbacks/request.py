@@ -1,0 +1,115 @@
+"""What the page sends, and the space that it leads to."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field
+
+from cellhood.analysis.errors import InputError
+from cellhood.analysis.explorer.commands import Command, carry_out
+from cellhood.analysis.explorer.edits import after_edit
+from cellhood.analysis.explorer.settle import Notice, settle, with_readable_cells
+from cellhood.analysis.explorer.shelf import Shelf, UnknownDataError
+from cellhood.analysis.explorer.space import Space
+from cellhood.analysis.explorer.state import QUALITY_FIELDS, Address, Text, ViewState
+from cellhood.analysis.jobs.job import NotReadyError, Visitor
+from cellhood.analysis.reading.report import AmbiguousError
+from cellhood.components.data.found import with_choice
+
+Dialog = Literal["", "method", "code", "export", "results", "share", "lessons"]
+# These name cells by their position, or limits that suit only their own data.
+_OF_ITS_DATA = ("data", "read", "annotations", "select", "against", "within", "cell", "zoom", "root", *QUALITY_FIELDS)
+
+
+class Request(BaseModel):
+    serial: int = 0
+    address: Address = ""
+    before: Address | None = None  # the state before the latest edits
+    shown: Address | None = None  # that of the picture on the page
+    search: Annotated[str, Field(max_length=20_000)] = ""
+    commands: Annotated[list[Command], Field(max_length=20)] = []
+    dialog: Dialog = ""
+    visitor: Text = ""
+    cancelled: Annotated[frozenset[Text], Field(max_length=1000)] = frozenset()
+    retry: Text = ""
+    is_poll: bool = False
+    has_picture: bool = False
+    have: Annotated[dict[Text, Text], Field(max_length=1000)] = {}  # the digest of each part on the page
+
+    def open(self, shelf: Shelf, author: str) -> Space:
+        """The space of the address as it stands."""
+        return Visit(shelf, self, author).space_of(ViewState.from_address(self.address)[0])
+
+
+@dataclass
+class Visit:
+    """One request on its way to a space, with what there is to tell the visitor."""
+
+    shelf: Shelf
+    request: Request
+    author: str
+    notices: list[Notice] = field(default_factory=list)
+    decided: set[str] = field(default_factory=set)  # the fields that the server, and not the page, has set
+
+    def __post_init__(self) -> None:
+        self.visitor = Visitor(self.request.visitor, self.request.cancelled)
+
+    def space_of(self, state: ViewState, search: str = "", notices: list[Notice] | None = None) -> Space:
+        explorer = self.shelf.explorer(state, self.visitor, self.author)
+        state, unreadable = with_readable_cells(state, explorer)
+        state, unknown = settle(state, explorer.dataset, search)
+        if notices is not None:
+            notices += [*unreadable, *unknown]
+        return Space(explorer, state, self.visitor)
+
+    def space(self) -> Space:
+        """Raises `NotReadyError` only while other data are being opened. If they cannot be, the old data stay."""
+        state, faults = ViewState.from_address(self.request.address)
+        self.notices += map(Notice, faults)
+        if self.request.before is not None:
+            state = after_edit(state, ViewState.from_address(self.request.before)[0])
+        for command in self.request.commands:
+            state = self._after(command, state)
+        self.decided |= {"gene"} if self.request.search else set()
+        try:
+            return self.space_of(state, self.request.search, self.notices)
+        except NotReadyError as error:
+            if error.status.state == "running":
+                raise
+            self.shelf.jobs.forget_failure(error.status.key)
+            return self._instead(Notice(str(error)))
+        except AmbiguousError as error:
+            choice = error.choice
+            offers = tuple(
+                (label, with_choice(state.but(view="smooth"), choice.option, value))
+                for value, label in choice.alternatives.items()
+            )
+            return self._instead(Notice(f"{choice.reason} Which is right?", offers=offers))
+        except UnknownDataError as error:
+            self.notices.append(Notice(f"{error} Showing its view on {self.shelf.home.dataset.name}."))
+            return self.space_of(state.without(*_OF_ITS_DATA), notices=self.notices)
+        except InputError as error:
+            return self._instead(Notice(str(error)))
+
+    def _instead(self, notice: Notice) -> Space:
+        self.notices.append(notice)
+        with suppress(NotReadyError, InputError):
+            return self.space_of(ViewState.from_address(self.request.shown or "")[0])
+        return self.space_of(ViewState())
+
+    def _after(self, command: Command, state: ViewState) -> ViewState:
+        try:
+            if command.name == "remove_upload":
+                self.shelf.remove_upload(command.word, self.author)
+                self.notices.append(Notice("The upload was removed.", is_plain=True))
+                return ViewState(view="data", tab="open") if state.data == command.word else state
+            pictured = ViewState.from_address(command.address)[0]
+            changes, notices = carry_out(command, self.space_of(pictured.but(select=state.select)))
+        except NotReadyError:
+            changes, notices = {}, [Notice("That needs a result which is not there yet; try again when it is.")]
+        except InputError as error:
+            changes, notices = {}, [Notice(str(error))]
+        self.notices += notices
+        self.decided |= changes.keys()
+        return after_edit(state.but(**changes), state)

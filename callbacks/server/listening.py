@@ -1,0 +1,69 @@
+"""The socket, the web server on it, and the address that reaches it."""
+
+import ipaddress
+import logging
+import socket
+from contextlib import suppress
+from typing import Any
+from urllib.parse import urlsplit
+
+from cellhood.analysis.errors import InputError
+
+THIS_MACHINE = "127.0.0.1"
+_USUAL_PORT = 8050
+_THREADS = 8
+_CONNECTIONS = 500  # a browser keeps up to six open; Windows can watch 512
+
+
+def bind(host: str, port: int | None) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        socket.create_server((host, 0), family=family).close()
+    except OSError as error:
+        raise InputError(f"{host} is not an address of this machine; use --host 0.0.0.0 for all of them.") from error
+    if port is None:
+        with suppress(OSError):
+            return socket.create_server((host, _USUAL_PORT), family=family)
+    try:
+        return socket.create_server((host, port or 0), family=family)
+    except OSError as error:
+        raise InputError(f"Port {port} is in use or not allowed; choose another with --port.") from error
+
+
+def checked_public_address(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.netloc or parts.query or parts.fragment:
+        raise InputError(f"--url is {url!r}; give the address that visitors will use, such as https://HOST/cells/.")
+    return url.rstrip("/") + "/"
+
+
+def address_of(listener: socket.socket) -> str:
+    """For a socket on every interface, the first that other machines can reach."""
+    import psutil
+
+    host, port = listener.getsockname()[:2]
+    if ipaddress.ip_address(host).is_unspecified:
+        found = (
+            each.address for own in psutil.net_if_addrs().values() for each in own if each.family == socket.AF_INET
+        )
+        host = next((each for each in found if not each.startswith(("127.", "169.254."))), THIS_MACHINE)
+    return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
+
+
+def web_server(application: Any, listener: socket.socket, prefix: str) -> Any:
+    """It takes the prefix off a path that has it, so a proxy may pass it on or not."""
+    import waitress
+
+    from cellhood.analysis.storage.uploads import PIECE_BYTES
+
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # it warns whenever a request waits for a thread
+    return waitress.create_server(
+        application,
+        sockets=[listener],
+        threads=_THREADS,
+        connection_limit=_CONNECTIONS,
+        channel_timeout=30,
+        # A body is taken in whole before its token is looked at, so no body may be large.
+        max_request_body_size=2 * PIECE_BYTES,
+        url_prefix=prefix.rstrip("/"),
+    )

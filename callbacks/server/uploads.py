@@ -1,0 +1,34 @@
+"""The routes by which assets/upload.js sends files."""
+
+from typing import Any
+
+from flask import Flask, request
+from pydantic import TypeAdapter
+
+from cellhood.analysis.explorer.shelf import Shelf
+from cellhood.analysis.storage.uploads import PIECE_BYTES, Sent
+from cellhood.callbacks.server.access import author
+
+
+def take_uploads(server: Flask, shelf: Shelf) -> None:
+    uploads = shelf.folder.uploads
+
+    @server.post("/uploads")
+    def start_upload() -> dict[str, Any]:
+        files = TypeAdapter(list[Sent]).validate_json(request.get_data())
+        return {"id": uploads.start(author(), files).id, "pieceBytes": PIECE_BYTES}
+
+    @server.put("/uploads/<upload>/<int:number>/<int:offset>")
+    def add_piece(upload: str, number: int, offset: int) -> dict[str, Any]:
+        uploads.add(upload, author(), number, offset, request.stream, request.content_length or 0)
+        return {}
+
+    @server.post("/uploads/<upload>")
+    def finish_upload(upload: str) -> dict[str, Any]:
+        uploads.finish(upload, author())
+        return {}
+
+    @server.delete("/uploads/<upload>")
+    def remove_upload(upload: str) -> dict[str, Any]:
+        shelf.remove_upload(upload, author())
+        return {}

@@ -1,0 +1,1 @@
+"""The Data view: what was found, quality control, and opening other data."""

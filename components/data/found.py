@@ -1,0 +1,89 @@
+"""What was found in the files, with each choice open to change."""
+
+from dash import html
+from dash.development.base_component import Component
+
+from cellhood.analysis.explorer.dataset import Dataset
+from cellhood.analysis.explorer.state import ViewState
+from cellhood.analysis.reading.options import NONE
+from cellhood.analysis.reading.report import Choice, listed
+from cellhood.components.actions import goes, link, marked
+from cellhood.components.scene import Scene, Sheet, grid
+from cellhood.components.wording import counted
+
+_ON_THE_CARD = {
+    "counts": "counts in",
+    "genome": "genome",
+    "condition": "condition",
+    "batch": "batch",
+    "cell_type": "cell type",
+}
+
+
+def with_choice(state: ViewState, option: str, value: str) -> ViewState:
+    """Other settings are dropped, since they may name cells or columns that the new reading lacks."""
+    read = tuple(f"{name}:{given}" for name, given in (state.read_options | {option: value}).items())
+    return ViewState(view=state.view, data=state.data, read=read)
+
+
+def scene(dataset: Dataset, state: ViewState) -> Scene:
+    report = dataset.report
+    remarks: list[Component] = [html.P(f"{listed(report.files)} ({report.format})" if report.files else report.format)]
+    for heading, sentences in (("Found", report.found), ("Set aside", report.set_aside or ["Nothing."])):
+        if sentences:
+            remarks += [html.H3(heading), html.Ul(list(map(html.Li, sentences)))]
+    choices = [_choice(choice, state) for choice in report.choices] or [html.P("There was nothing to choose.")]
+    return Scene(
+        f"{dataset.name} holds {_size(dataset)}.",
+        sheets=[
+            Sheet("Choices", [html.Div(choices, className="prose")]),
+            Sheet("The files", [html.Div(remarks, className="prose")]),
+        ],
+        grid=grid({"s0 s1": 1}, (3, 2)),
+        notes=["Click another choice to read the files that way. They are never changed."],
+        actions=[link("Explore the cells", view="smooth")],
+    )
+
+
+def card(dataset: Dataset) -> list[Component]:
+    """One glance, above the first picture."""
+    chosen = [
+        f"{words} {value}"
+        for option, words in _ON_THE_CARD.items()
+        if (value := dataset.chosen(option)) not in ("", NONE)
+    ]
+    found, aside = dataset.report.found, dataset.report.set_aside
+    remarks = [*found[:1], *(f"Set aside: {first[0].lower()}{first[1:]}" for first in aside[:1])]
+    more = len(found) + len(aside) - len(remarks)
+    words = [
+        f": {'; '.join([_size(dataset), *chosen])}.",
+        *remarks,
+        *[f"And {counted(more, 'more remark')}."] * bool(more),
+    ]
+    return [
+        html.P([html.B(f"Opened {dataset.name}"), " ".join(words)]),
+        link("Review or change", view="data", tab=""),
+        *[link("Quality control", view="data", tab="quality")] * dataset.has_counts,
+        html.Button("Dismiss", className="link", **marked(data_hide="card")),
+    ]
+
+
+def _size(dataset: Dataset) -> str:
+    report = dataset.report
+    counts = "no raw counts" if report.total_counts is None else f"{report.total_counts:,} counts"
+    return f"{report.n_cells:,} cells, {report.n_genes:,} genes and {counts}"
+
+
+def _choice(choice: Choice, state: ViewState) -> Component:
+    buttons = [
+        html.Button(
+            label,
+            className="chip",
+            **marked(aria_pressed=str(value == choice.value).lower()),
+            **goes(with_choice(state, choice.option, value)),
+        )
+        for value, label in choice.alternatives.items()
+    ]
+    about = html.P([html.B(choice.title), html.Span(f" {choice.reason}", className="hint")])
+    group = html.Div(buttons, className="buttons", role="group", **marked(aria_label=choice.title))
+    return html.Div([about, group], className="choice")

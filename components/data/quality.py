@@ -1,0 +1,118 @@
+"""Histograms of the cells' quality, with thresholds to drag."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from cellhood.analysis.arrays import Array, Mask
+from cellhood.analysis.explorer.state import QUALITY_FIELDS, ViewState
+from cellhood.analysis.quality import NO_MITO, Quality, least_depth
+from cellhood.components import palettes
+from cellhood.components.actions import link
+from cellhood.components.controls import LIMIT_NAMES, control_id
+from cellhood.components.figure import LEGEND_ON_TOP, axis, figure
+from cellhood.components.scene import Plot, Scene, grid
+from cellhood.components.wording import counted, percent
+
+_BINS = 70
+
+
+@dataclass(frozen=True)
+class _Measure:
+    title: str
+    values: Array
+    fields: tuple[str, ...]
+    is_log: bool = True
+
+
+def scene(quality: Quality, kept: Mask, state: ViewState) -> Scene:
+    """`quality` and `kept` have an entry for each row of the file."""
+    least, filled = least_depth(quality.depth), quality.depth > 0
+    limits = ({"min_counts": least} if least > 1 else {}) | state.limits
+    measures = [
+        _Measure("Counts in a cell", quality.depth, ("min_counts", "max_counts")),
+        _Measure("Genes detected in a cell", quality.n_genes, ("min_genes", "max_genes")),
+    ]
+    if quality.mito_share is not None:
+        measures.append(_Measure("Mitochondrial share of the counts, %", quality.mito_share, ("max_mito",), False))
+    plots = [_histogram(measure, filled, kept[filled], limits, least > 1) for measure in measures]
+    notes = [
+        "Drag a threshold, or type it. The cells that pass get their own PCs, neighbours and map in every view.",
+        *[f"Not drawn, and always left out: {counted(int((~filled).sum()), 'cell')} without counts."]
+        * (not filled.all()),
+        *[f"These look like unfiltered droplets, so the fewest counts start at {least:,}."] * (least > 1),
+        *[f"{NO_MITO}."] * (quality.mito_share is None),
+    ]
+    return Scene(
+        f"{int(kept.sum()):,} of {counted(len(kept), 'cell')} pass ({percent(kept.mean())}).",
+        plots=plots,
+        grid=grid({f"p{slot}": 1 for slot in range(len(plots))}),
+        notes=notes,
+        actions=[
+            link("Explore these cells", view="smooth"),
+            *[link("Reset the thresholds", **dict.fromkeys(QUALITY_FIELDS, ""))] * bool(state.limits),
+        ],
+        controls={
+            control_id("min_counts"): {
+                "value": state.min_counts,
+                "placeholder": f"{least:,}" if least > 1 else "No limit",
+            },
+            control_id("max_mito"): {"value": state.max_mito, "disabled": quality.mito_share is None},
+        },
+    )
+
+
+def _histogram(measure: _Measure, filled: Mask, kept: Mask, limits: dict[str, float], has_droplets: bool) -> Plot:
+    values = measure.values[filled]
+    if measure.is_log:
+        # Between whole numbers, or narrow bins would be empty by turns.
+        edges = np.unique(np.geomspace(values.min(), values.max() + 1, _BINS + 1).round()) - 0.5
+        ends = np.log10(edges[[0, -1]])
+    else:
+        edges = np.linspace(0, max(values.max(), 1), _BINS + 1)
+        ends = edges[[0, -1]]
+    heights = {"pass": np.histogram(values[kept], edges)[0], "left out": np.histogram(values[~kept], edges)[0]}
+    bars = [
+        {
+            "type": "bar",
+            "name": name,
+            "x": edges[:-1],
+            "y": height,
+            "width": np.diff(edges),
+            "offset": 0,
+            "marker": {"color": colour, "line": {"width": 0}},
+            "hovertemplate": "%{y:,} cells<extra></extra>",
+        }
+        for (name, height), colour in zip(heights.items(), (palettes.ACCENT, palettes.NEUTRAL), strict=True)
+    ]
+    thresholds = [
+        {
+            "field": field,
+            "label": LIMIT_NAMES[field],
+            "value": limits.get(field),
+            "isUpper": field.startswith("max"),
+            "decimals": int(not measure.is_log),
+        }
+        for field in measure.fields
+    ]
+    line = {"type": "line", "yref": "paper", "y0": 0, "y1": 1, "line": {"color": palettes.WARNING, "width": 1}}
+    room = 0.03 * np.ptp(ends)
+    across: dict[str, object] = {"type": "log" if measure.is_log else "linear", "range": [ends[0] - room * measure.is_log, ends[1] + room]}
+    if measure.is_log:
+        across |= {"dtick": "D2" if np.ptp(ends) < 3 else 1, "tickformat": ",d", "minorloglabels": "complete"}
+    return Plot(
+        measure.title,
+        figure(
+            bars,
+            axis(measure.title, showgrid=False, **across),
+            axis("Cells", type="log" if has_droplets else "linear", **({"dtick": 1} if has_droplets else {})),
+            barmode="stack",
+            shapes=[line | {"x0": limits[field], "x1": limits[field]} for field in measure.fields if field in limits],
+            meta={"thresholds": thresholds},
+            **LEGEND_ON_TOP,
+        ),
+        lambda: pd.DataFrame(
+            {"from": edges[:-1], "to": edges[1:], "passing": heights["pass"], "left_out": heights["left out"]}
+        ),
+    )

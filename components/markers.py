@@ -1,0 +1,121 @@
+"""A selection's markers as a table and a dot plot."""
+
+import numpy as np
+import pandas as pd
+
+from cellhood.analysis.counts import LOG_UNIT
+from cellhood.analysis.explorer.markers import Dots
+from cellhood.components import palettes
+from cellhood.components.actions import link
+from cellhood.components.figure import LEGEND_ON_TOP, Figure, figure, plain
+from cellhood.components.scene import Layer, Plot, Scene, Sheet, grid
+from cellhood.components.tables import table
+from cellhood.components.wording import counted, percent, shortened, signed
+
+N_DOTTED = 14
+_ROWS, _MOST_GROUPS = 30, 22
+_LARGEST_DOT = 15
+_SIZE_KEYS = (0.25, 0.5, 1)
+
+
+def scene(found: pd.DataFrame, dots: Dots, layer: Layer, has_second: bool) -> Scene:
+    n_cells, n_against, in_both = (found.attrs[name] for name in ("cells", "against", "in_both"))
+    other = f"the {n_against:,} of the second selection" if has_second else f"the other {n_against:,}"
+    higher = found.index[(found["score"] > 0) & (found["adjusted_pvalue"] < 0.05)]
+    verdict = (
+        f"{counted(len(higher), 'gene')} rank higher, led by {', '.join(higher[:3])}"
+        if len(higher)
+        else "no gene ranks higher"
+    )
+    notes = [
+        "Wilcoxon test of unsmoothed values; p is adjusted by Benjamini-Hochberg, and below 0.05 counts as higher.",
+        "Cells chosen by their expression always have markers, so read p as a ranking and not as proof.",
+        *[f"Left out {counted(in_both, 'cell')} in both selections."] * bool(in_both),
+        *[f"The dot plot shows the first {_MOST_GROUPS - 2} groups."] * (len(dots.groups) > _MOST_GROUPS),
+    ]
+    return Scene(
+        f"In the {counted(n_cells, 'selected cell')} against {other}, {verdict}.",
+        [layer],
+        [Plot("Dot plot", _dot_plot(dots), lambda: _dot_numbers(dots))],
+        [Sheet("Markers", [_table(found.head(_ROWS))], lambda: found.rename_axis("gene").reset_index())],
+        grid({"m0 p0": 1, "s0 p0": 1}),
+        notes,
+    )
+
+
+def without_selection(layer: Layer) -> Scene:
+    return Scene("Draw a lasso or click a group in the legend to see which genes set its cells apart.", [layer])
+
+
+def _table(best: pd.DataFrame) -> object:
+    rows = [
+        [
+            link(str(gene), gene=gene),
+            signed(row.log2_fold_change, 1),
+            f"{percent(row.detected_in)} / {percent(row.detected_out)}",
+            f"{row.auc:.2f}",
+            f"{row.adjusted_pvalue:.0e}" if row.adjusted_pvalue else "< 1e-300",
+        ]
+        for gene, row in zip(best.index, best.itertuples(), strict=True)
+    ]
+    return table(["Gene", "log₂ fold", "Detected in / out", "AUC", "Adjusted p"], rows)
+
+
+def _dot_numbers(dots: Dots) -> pd.DataFrame:
+    index = pd.MultiIndex.from_product([dots.groups, dots.genes], names=["group", "gene"])
+    return pd.DataFrame({"mean": dots.means.ravel(), "detected": dots.detected.ravel()}, index).reset_index()
+
+
+def _dot_plot(dots: Dots) -> Figure:
+    """A dot's area is the share of cells that have the gene."""
+    groups, means, detected = dots.groups[:_MOST_GROUPS], dots.means[:_MOST_GROUPS], dots.detected[:_MOST_GROUPS]
+    rows, columns = np.indices(means.shape).reshape(2, -1)
+    ramp = palettes.MEASURE.light
+    bar = {"title": {"text": f"Mean {LOG_UNIT}", "side": "right"}, "thickness": 10, "outlinewidth": 0, "len": 0.8}
+    points = {
+        "name": "dots",
+        "x": columns,
+        "y": rows,
+        "mode": "markers",
+        "showlegend": False,
+        "marker": {
+            "size": (_LARGEST_DOT * np.sqrt(detected)).ravel().round(1),
+            "color": means.ravel().round(3),
+            "colorscale": list(zip(np.linspace(0, 1, len(ramp)), ramp, strict=True)),
+            "cmin": 0,
+            "opacity": 1,
+            "line": {"width": 0},
+            "colorbar": bar,
+        },
+        "customdata": [["gene", dots.genes[column]] for column in columns],
+        "hovertext": [
+            plain(f"{dots.genes[column]} in {groups[row]}: ")
+            + f"mean {means[row, column]:.2f}, detected in {percent(detected[row, column])}"
+            for row, column in zip(rows, columns, strict=True)
+        ],
+        "hoverinfo": "text",
+    }
+    keys = [
+        {
+            "name": percent(share) + " of the cells" * (share == 1),
+            "x": [None],
+            "y": [None],
+            "mode": "markers",
+            "marker": {"size": _LARGEST_DOT * share**0.5, "color": palettes.NEUTRAL},
+        }
+        for share in _SIZE_KEYS
+    ]
+
+    def names(labels: list[str]) -> dict[str, object]:
+        return {
+            "tickvals": list(range(len(labels))),
+            "ticktext": [plain(shortened(label, 20)) for label in labels],
+            "automargin": True,
+        }
+
+    return figure(
+        [points, *keys],
+        names(dots.genes) | {"tickangle": -90, "range": [-0.7, len(dots.genes) - 0.3]},
+        names(groups) | {"range": [len(groups) - 0.3, -0.7]},
+        **LEGEND_ON_TOP,
+    )

@@ -1,0 +1,72 @@
+"""What a user may change about any map: its palette and range, a split by a column, and labels on groups."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from cellhood.analysis.arrays import Floats
+from cellhood.analysis.explorer.columns import Groups
+from cellhood.analysis.explorer.state import ViewState
+from cellhood.components import palettes
+from cellhood.components.actions import link
+from cellhood.components.colouring import by_value
+from cellhood.components.scene import MISSING_CODE, SLOTS, Layer, Scene
+from cellhood.components.wording import counted, shortened
+
+_MOST_LABELS = 60
+
+
+def recoloured(scene: Scene, state: ViewState) -> Scene:
+    """The last ramp takes the palette and the range, and so does every other in the same unit."""
+    scales = [layer.colouring.scale for layer in scene.layers if layer.colouring.scale]
+    if not scales or (not state.palette and state.low is None and state.high is None):
+        return scene
+    is_backwards = False
+
+    def recolour(layer: Layer) -> Layer:
+        nonlocal is_backwards
+        before, scale = layer.colouring, layer.colouring.scale
+        if scale is None or scale.unit != scales[-1].unit:
+            return layer
+        low, high = (
+            own if given is None else given for own, given in ((scale.low, state.low), (scale.high, state.high))
+        )
+        if low >= high:
+            low, high, is_backwards = scale.low, scale.high, True
+        after = by_value(scale.values, low, high, scale.unit, palettes.BY_NAME.get(state.palette, before.colours))
+        legend = [*after.legend, *before.legend[-1:]] if len(before.crosses) else after.legend
+        return replace(layer, colouring=replace(after, legend=legend, describe=before.describe, crosses=before.crosses))
+
+    scene = replace(scene, layers=list(map(recolour, scene.layers)))
+    return scene.noting(*["The colour range must start below its end, so it was ignored."] * is_backwards)
+
+
+def split(scene: Scene, column: Groups) -> Scene:
+    """The last map once for each of the largest groups, on one scale, in place of all the panels."""
+    codes = np.where(column.codes < 0, len(column.labels), column.codes)
+    sizes, names = np.append(column.sizes, column.n_missing), [*column.labels, f"No {column.name}"]
+    shown = np.sort(np.argsort(-sizes, kind="stable")[: min(SLOTS["map"], np.count_nonzero(sizes))])
+    places = np.full(len(names), MISSING_CODE, np.uint8)
+    places[shown] = np.arange(len(shown))
+    layer = scene.layers[-1]
+    layers = [
+        replace(layer, title=f"{layer.title}: {names[code]}", caption=counted(int(sizes[code]), "cell"), group=place)
+        for place, code in enumerate(shown)
+    ]
+    actions = [*scene.actions, link("Join the maps", split="")]
+    scene = replace(scene, layers=layers, plots=[], sheets=[], grid="", split=places[codes], actions=actions)
+    if hidden := int(np.count_nonzero(sizes)) - len(shown):
+        left_out = counted(int(sizes.sum() - sizes[shown].sum()), "cell")
+        return scene.noting(f"Not shown: the {counted(hidden, 'smallest group')} of {column.name}, with {left_out}.")
+    return scene
+
+
+def labels(positions: Floats, column: Groups) -> list[dict[str, Any]]:
+    """Each of the largest groups' names, on its cell nearest to its median, which may itself lie in a gap."""
+    placed, found = np.isfinite(positions).all(axis=1), []
+    for code in np.argsort(-column.sizes, kind="stable")[:_MOST_LABELS]:
+        if len(own := positions[placed & (column.codes == code)]):
+            x, y = own[np.abs(own - np.median(own, axis=0)).sum(axis=1).argmin()].tolist()
+            found.append({"x": x, "y": y, "text": shortened(column.labels[code], 24)})
+    return found
