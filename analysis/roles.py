@@ -50,7 +50,7 @@ _NAMES = {
     "donor": {"donor|patient|individual|subject": 3.0, "replicate|mouse|animal": 2.0},
 }
 _MEASURES = r"^n.?(?:count|feature|gene|umi)|total|percent|pct|score|prob|_frac"
-_QUALITY_CALLS = r"doublet|demux|phase|keep$|\bqc|outlier"
+_NEVER_BY_VALUE = r"doublet|demux|phase|keep$|\bqc|outlier|comment|note"
 
 
 @dataclass(frozen=True)
@@ -143,7 +143,7 @@ def _signs(column: _Column, runs: Integers | None, conditions: list[_Column]) ->
     for role, patterns in _NAMES.items():
         if weight := next((weight for pattern, weight in patterns.items() if re.search(pattern, name)), 0):
             signs[role]["its name suggests it"] = weight
-    if re.search(_QUALITY_CALLS, name) or len(column.codes) < 2 * n_groups:
+    if re.search(_NEVER_BY_VALUE, name) or len(column.codes) < 2 * n_groups:
         return signs
     if column.share(_CELL_TYPE_LABELS) >= 0.4:
         # Of two annotations, the finer says more.

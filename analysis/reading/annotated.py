@@ -15,8 +15,13 @@ from cellhood.analysis.reading.sample import frame
 _ALIGNED = ("layers", "obsm", "varm", "obsp", "varp")
 
 
-def read_annotated(root: Any, findings: Findings, vet: Callable[[Any], Any] = lambda node: node) -> AnnData:
-    """`vet` returns a node, or raises if it must not be decoded."""
+def read_annotated(
+    root: Any,
+    findings: Findings,
+    vet: Callable[[Any], Any] = lambda node: node,
+    keys: Callable[[Any], list[str]] = list,
+) -> AnnData:
+    """`vet` returns a node, or raises if it must not be decoded. `keys` lists a group without opening what it holds."""
 
     def load(node: Any) -> Any:
         return require_sound(read_elem(vet(node)))
@@ -51,7 +56,7 @@ def read_annotated(root: Any, findings: Findings, vet: Callable[[Any], Any] = la
     matrix = _computable(load(root["X"])) if "X" in root else None
     adata = AnnData(matrix, table(root["obs"], "cell"), table(root["var"], "gene"))
     for part in (*_ALIGNED, "uns"):
-        for key in root[part] if part in root and hasattr(root[part], "keys") else ():
+        for key in keys(root[part]) if part in root and hasattr(root[part], "keys") else ():
             findings.progress(f"Reading {part}", None)
             attempt(f"{part}/{key}", put, getattr(adata, part), root[part], key)
     if "raw" in root and hasattr(root["raw"], "keys") and "X" in root["raw"]:

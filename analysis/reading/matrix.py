@@ -56,20 +56,22 @@ def upright(name: str, adata: AnnData, findings: Findings) -> AnnData:
     return adata.T
 
 
-def choose_counts(matrices: Mapping[str, Any], findings: Findings) -> tuple[str, float | None]:
+def choose_counts(
+    matrices: Mapping[str, Any], findings: Findings, *, unlikely: re.Pattern[str] = _NEVER_BY_DEFAULT
+) -> tuple[str, float | None]:
     """The first place that holds counts, or the one asked for, and their total; ("", None) if there is none."""
     totals = {place: total for place, matrix in matrices.items() if (total := total_counts(matrix)) is not None}
     given = findings.options.counts
     if given in matrices and given not in totals:
         usable = ", ".join([*totals, NONE])
         raise InputError(f"{given} does not hold raw counts (whole numbers from 0 up); set counts to one of: {usable}.")
-    likeliest = next((place for place in totals if not _NEVER_BY_DEFAULT.search(place)), NONE)
+    likeliest = next((place for place in totals if not unlikely.search(place)), NONE)
     reason = "It holds whole numbers from 0 up." if likeliest != NONE else "No matrix holds whole counts from 0 up."
     labels = {place: f"{place} ({total:,.0f} counts)" for place, total in totals.items()}
     place = findings.choose(
         "counts", "Counts", {**labels, NONE: "None: view the values as they are"}, likeliest, reason
     )
-    if misnamed := [name for name in matrices if name not in totals and re.search("count|raw", name.lower())]:
+    if misnamed := [name for name in matrices if name not in totals and re.search(r"\b(counts?|raw)\b", name)]:
         findings.found.append(f"Despite the name, there are no raw counts in {listed(misnamed)}.")
     return ("", None) if place == NONE else (place, totals[place])
 

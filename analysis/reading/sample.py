@@ -38,6 +38,16 @@ def stacked(name: str, blocks: Iterable[Any]) -> sparse.csr_matrix:
     return sparse.vstack(parts, format="csr")
 
 
+def widened(matrix: sparse.csr_matrix, columns: Any, width: int) -> sparse.csr_matrix:
+    """`matrix` with its columns moved to the positions `columns` of a wider one."""
+    if np.array_equal(columns, np.arange(width)):
+        return matrix
+    moved = columns.astype(matrix.indices.dtype)[matrix.indices]
+    wider = sparse.csr_matrix((matrix.data.copy(), moved, matrix.indptr), shape=(matrix.shape[0], width))
+    wider.sort_indices()
+    return wider
+
+
 def frame(names: Iterable[object], columns: dict[str, Any] | None = None) -> pd.DataFrame:
     """A table of cells or genes, with columns taken by position."""
     index = pd.Index(list(map(str, names)), dtype=object)

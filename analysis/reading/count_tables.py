@@ -1,0 +1,255 @@
+"""Counts in a table: wide, either way round, or long with a row for each gene of each cell."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain, islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy import sparse
+
+from cellhood.analysis.errors import InputError
+from cellhood.analysis.reading.columns import axis_groups, free_name
+from cellhood.analysis.reading.guards import require_memory
+from cellhood.analysis.reading.metadata import typed
+from cellhood.analysis.reading.names import CELL_WORDS, GENE_WORDS, gene_likeness, has_genes_in_rows
+from cellhood.analysis.reading.numbers import MARKS, as_number, fitting_marks, is_missing, is_number
+from cellhood.analysis.reading.report import Findings, counted, listed
+from cellhood.analysis.reading.sample import Sample, compact, frame, stacked
+from cellhood.analysis.reading.text import Table
+
+_VALUES_AT_ONCE = 1 << 21
+_ROWS_AT_ONCE = 200_000
+# Numbers that describe a row, and are neither a gene nor a cell.
+_ANNOTATION = re.compile(
+    r"start|end|(gene.?|effective.?)?length|chr(om(osome)?)?|strand|entrez.*|gene.?id|(cell|sample|library|donor).?id"
+    r"|batch|(\w+[_.])?clusters?|leiden|louvain|sample|donor|patient|replicate|condition|label|age|day|time(.?point)?"
+    r"|n_?(counts?|genes?|features?|umis?)(_\w+)?|(percent|pct)[._].*|total_counts|index|unnamed: 0",
+    re.IGNORECASE,
+)
+_SUMMARY = re.compile(
+    r"((grand|sub) ?)?(totals?|sum):?|mean|average|__\w+|N_(unmapped|multimapping|noFeature|ambiguous)", re.IGNORECASE
+)
+_BLANKS = {"zero": "They are counts of 0", "missing": "They are unknown, so the table holds no usable counts"}
+
+
+def holds_expression(table: Table) -> bool:
+    """Whether a table holds values of genes, and not columns or coordinates of cells."""
+    if _long_columns(table):
+        return True
+    names = [name for name, is_numeric in zip(table.header[1:], table.is_numeric[1:], strict=True) if is_numeric]
+    axes = set(chain.from_iterable(axis_groups(names).values()))
+    names = [name for name in names if name not in axes and not _ANNOTATION.fullmatch(name)]
+    if len(names) < max(2, len(table.header) / 2 - 3):
+        return False
+    has_gene_rows = any(gene_likeness(table.column(position)) == 1 for position in (0, 1) if _is_label(table, position))
+    return has_gene_rows or len(names) >= 30 or (gene_likeness(names) == 1 and len(names) > sum(table.is_numeric) / 2)
+
+
+def read_counts(table: Table, findings: Findings) -> Sample:
+    if table.n_skipped:
+        findings.set_aside.append(f"{counted(table.n_skipped, 'line')} above the header of {table.name}.")
+    columns = _long_columns(table)
+    adata = _read_long(table, *columns, findings) if columns else _read_wide(table, findings)
+    return Sample(adata, "long table" if columns else "table")
+
+
+class _Numbers:
+    """Turns fields into values, and settles the decimal mark where one first occurs."""
+
+    def __init__(self, table: Table, findings: Findings) -> None:
+        self._table, self._findings = table, findings
+        self.mark = ""
+
+    def parse(self, fields: Any, lines: list[int], columns: list[str]) -> Any:
+        codes, texts = pd.factorize(fields.ravel())
+
+        def where(code: int) -> str:
+            row, column = divmod(int((codes == code).argmax()), fields.shape[1])
+            return f"Line {lines[row]:,} of {self._table.name} has {texts[code][:40]!r} under {columns[column]}"
+
+        marked = [code for code, text in enumerate(texts) if re.search(r"\d[.,]|[.,]\d", text) and is_number(text)]
+        if marked and not self.mark:
+            self.mark = self._choose_mark(texts[marked], texts, where(marked[0]))
+        values = [as_number(text, self.mark or "point") for text in texts]
+        if None in values:
+            raise InputError(f"{where(values.index(None))}, which is not a number like the others; correct it.")
+        numbers = np.array(values, np.float64)
+        if (blank := np.isnan(numbers)).any():
+            unclear = f"{where(int(blank.argmax()))}, which may be a count of 0 or unknown."
+            if self._findings.choose("blanks", "Empty entries", _BLANKS, None, unclear) == "zero":
+                numbers[blank] = 0
+        return numbers[codes].reshape(fields.shape)
+
+    def _choose_mark(self, marked: Any, texts: Any, where: str) -> str:
+        marks = fitting_marks(marked) or fitting_marks(marked[:1])
+        # Three decimals after every value are decimals; beside bare whole numbers they may be thousands.
+        if len(marks) > 1 and "." in marked[0] and not any(text.isdigit() and int(text) for text in texts):
+            marks = ["point"]
+        likeliest = marks[0] if len(marks) == 1 else None
+        reason = f"Values are written like {marked[0]}." if likeliest else f"{where}, with decimals or thousands."
+        return self._findings.choose("decimal", "Decimal mark", MARKS, likeliest, reason)
+
+
+def _is_label(table: Table, position: int) -> bool:
+    return position < len(table.header) and not table.is_numeric[position]
+
+
+def _long_columns(table: Table) -> tuple[int, int, int] | None:
+    """The positions of the cell, the gene and the count."""
+    kept = [position for position, name in enumerate(table.header) if name or _is_label(table, position)]
+    if len(kept) != 3 or not (values := [position for position in kept if table.is_numeric[position]]):
+        return None
+    named = [position for position in values if re.search("count|umi|value|expr|read", table.header[position], re.I)]
+    value = (named or values)[-1]
+    first, second = (position for position in kept if position != value)
+
+    def evidence(position: int) -> float:
+        name, labels = table.header[position], list(dict.fromkeys(table.column(position)))
+        return gene_likeness(labels) + 2 * (bool(GENE_WORDS.search(name)) - bool(CELL_WORDS.search(name)))
+
+    gene, cell = (first, second) if evidence(first) > evidence(second) else (second, first)
+    has_repeats = any(len(set(table.column(position))) < len(table.head) for position in (first, second))
+    is_named = bool(GENE_WORDS.search(table.header[gene]) and CELL_WORDS.search(table.header[cell]))
+    is_evident = has_repeats and len(values) == 1 and evidence(gene) >= 1 and evidence(cell) < 0
+    # A table of cells with their type and their number of genes is not one of counts.
+    is_count = not _ANNOTATION.fullmatch(table.header[value]) and (named or not re.search("type", table.header[gene]))
+    return (cell, gene, value) if (is_named or is_evident) and is_count and evidence(gene) > 0 else None
+
+
+def _read_long(table: Table, cell: int, gene: int, value: int, findings: Findings) -> AnnData:
+    numbers, rows = _Numbers(table, findings), table.rows(table.lines(), findings.set_aside)
+    if is_number(table.header[value]) and not is_missing(table.header[value]):  # there is no header
+        rows = chain([(table.n_skipped + 1, table.header)], rows)
+    names: dict[int, dict[str, int]] = {cell: {}, gene: {}}
+    parts: dict[int, list[Any]] = {cell: [], gene: [], value: []}
+    while block := list(islice(rows, _ROWS_AT_ONCE)):
+        findings.progress(f"Reading {table.name}", None)
+        fields = _whole_rows(table, block)
+        parts[value].append(numbers.parse(fields[:, [value]], [line for line, _ in block], [table.header[value]])[:, 0])
+        for axis, known in names.items():
+            codes, labels = pd.factorize(fields[:, axis])
+            parts[axis].append(np.array([known.setdefault(label, len(known)) for label in labels], np.int32)[codes])
+        require_memory(table.name, 32 * _ROWS_AT_ONCE * len(parts[value]))
+    cells, genes, values = (np.concatenate(parts[position]) for position in (cell, gene, value))
+    matrix = sparse.csr_matrix((compact(values), (cells, genes)), shape=(len(names[cell]), len(names[gene])))
+    if repeated := len(values) - matrix.nnz:
+        findings.found.append(
+            f"{table.name} repeats a cell and gene in {counted(repeated, 'row')}; these are added up."
+        )
+    matrix.eliminate_zeros()
+    return AnnData(matrix, frame(names[cell]), frame(names[gene]))
+
+
+def _whole_rows(table: Table, block: list[tuple[int, list[str]]]) -> Any:
+    for number, fields in block:
+        if len(fields) < len(table.header):
+            raise table.ragged(number, len(fields))
+    return np.array([fields for _, fields in block], object).reshape(len(block), len(table.header))
+
+
+def _read_wide(table: Table, findings: Findings) -> AnnData:
+    table = _with_names_above(table, findings)
+    header = table.header
+    unused = [place for place, name in enumerate(header) if not name and not any(table.column(place))]
+    described = [place for place in range(len(header)) if place not in unused and _describes_rows(table, place)]
+    counted_columns = sorted(set(range(len(header))) - {*described, *unused})
+    if not counted_columns or len(described) > max(len(counted_columns), 8):
+        raise InputError(
+            f"{table.name} is not a count table, since most of its columns are not numbers of genes or cells; "
+            "if it describes cells, give it together with the counts."
+        )
+    labels: list[Any] = []
+    matrix = stacked(table.name, _blocks(table, described, counted_columns, labels, findings))
+    rows = _row_table([header[place] for place in described], np.concatenate(labels))
+    columns = frame(header[place] or f"column {place + 1}" for place in counted_columns)
+    is_row, is_column = (~np.asarray(axis.index.str.fullmatch(_SUMMARY), bool) for axis in (rows, columns))
+    if not (is_row.all() and is_column.all()):
+        summaries = listed([*rows.index[~is_row], *columns.index[~is_column]])
+        findings.set_aside.append(f"{summaries} in {table.name}, because a summary is neither a gene nor a cell.")
+        matrix, rows, columns = matrix[is_row][:, is_column], rows[is_row], columns[is_column]
+    if len(rows.columns):
+        findings.found.append(f"The columns {listed(rows.columns)} of {table.name} describe its rows.")
+    corner = header[described[0]] if described else ""
+    lead = gene_likeness(rows.index) - gene_likeness(columns.index)
+    lead += 0.5 * (bool(GENE_WORDS.search(corner)) - bool(CELL_WORDS.search(corner)))
+    if has_genes_in_rows(table.name, lead, findings):
+        return AnnData(matrix.T.tocsr(), columns, rows)
+    return AnnData(matrix, rows, columns)
+
+
+def _with_names_above(table: Table, findings: Findings) -> Table:
+    """Without a header, the first line is data and the columns are numbered."""
+    names = table.header[1:]
+    is_data = all(is_number(name) and not is_missing(name) for name in names) and len(set(names)) < len(names)
+    if not is_data:
+        return table
+    findings.found.append(f"{table.name} has no header, so its columns are numbered.")
+    numbered = ["0" if is_number(table.header[0]) else "", *map(str, range(1, len(table.header)))]
+    return replace(table, n_skipped=table.n_skipped - 1, header=numbered, head=[table.header, *table.head])
+
+
+def _describes_rows(table: Table, position: int) -> bool:
+    name = table.header[position]
+    if _is_label(table, position) or _ANNOTATION.fullmatch(name):
+        return True
+    if position > 0:
+        return False
+    # Numbers in front are names if they are all different, and not a gene or cell like those beside them.
+    values = table.column(0)
+    is_named_so = not name or re.fullmatch(
+        r"(gene|cell|feature|barcode|spot|row|id|name)s?([ _.]?(id|name))?|#", name, re.I
+    )
+    return bool(is_named_so) or (len(set(values)) == len(values) >= 50 and all(map(str.isdigit, values)))
+
+
+def _row_table(names: list[str], labels: Any) -> pd.DataFrame:
+    """The first column of text that tells most rows apart names them."""
+    if not names:
+        return frame(range(len(labels)))
+    columns = [pd.Series(labels[:, position]) for position in range(len(names))]
+    distinct = [position for position, column in enumerate(columns) if column.nunique() > len(column) / 2]
+    index = min(distinct, key=lambda position: columns[position].str.isdigit().all(), default=0)
+    rest: dict[str, Any] = {}
+    for position, (name, column) in enumerate(zip(names, columns, strict=True)):
+        if position != index and (name or not column.str.isdigit().all()):
+            rest[free_name(name, rest)] = typed(column)
+    return frame((label or f"row {number + 1}" for number, label in enumerate(columns[index])), rest)
+
+
+def _blocks(
+    table: Table, described: list[int], columns: list[int], labels: list[Any], findings: Findings
+) -> Iterator[Any]:
+    """Dense blocks of the values, while the describing fields go to `labels`."""
+    numbers, lines, width = _Numbers(table, findings), table.lines(), len(table.header)
+    is_plain = columns == list(range(len(described), width))
+    while block := list(islice(lines, max(_VALUES_AT_ONCE // width, 1))):
+        findings.progress(f"Reading {table.name}", None)
+        if is_plain and (quick := _plain_block(table, block, len(described), numbers.mark)):
+            labels.append(quick[0])
+            yield quick[1]
+            continue
+        rows = list(table.rows(iter(block), findings.set_aside))
+        fields = _whole_rows(table, rows)
+        labels.append(fields[:, described])
+        yield numbers.parse(fields[:, columns], [line for line, _ in rows], [table.header[place] for place in columns])
+
+
+def _plain_block(table: Table, block: list[tuple[int, str]], n_labels: int, mark: str) -> tuple[Any, Any] | None:
+    """Labels and values by NumPy's parser, which is ten times faster; None if anything needs a closer look."""
+    parts = [line.split(table.delimiter, n_labels) for _, line in block]
+    labels = [[re.sub(r'^"([^"]*)"$', r"\1", field.strip()).strip() for field in fields[:-1]] for fields in parts]
+    rests = [fields[-1] for fields in parts]
+    if any(len(row) != n_labels or any(re.search('^#|"', label) for label in row) for row in labels):
+        return None
+    if mark == "comma" or (not mark and any("." in rest for rest in rests)):
+        return None
+    try:
+        values = np.loadtxt(rests, np.float64 if mark else np.int64, delimiter=table.delimiter, comments=None, ndmin=2)
+    except ValueError:
+        return None
+    is_whole = values.shape == (len(block), len(table.header) - n_labels) and not np.isnan(values).any()
+    return (np.array(labels, object).reshape(len(block), n_labels), values) if is_whole else None

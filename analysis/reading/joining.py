@@ -1,0 +1,101 @@
+"""Several samples as one data set."""
+
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy import sparse
+
+from cellhood.analysis import measured
+from cellhood.analysis.errors import InputError
+from cellhood.analysis.genes import GENE_ID, share_matching, spread_sample, symbol_columns, without_version
+from cellhood.analysis.reading.columns import free_name, tidy
+from cellhood.analysis.reading.guards import require_memory
+from cellhood.analysis.reading.metadata import BARCODE_COLUMN
+from cellhood.analysis.reading.report import Findings, counted, listed
+from cellhood.analysis.reading.sample import Sample, widened
+
+
+def join(samples: dict[str, Sample], findings: Findings) -> Sample:
+    """The union of the genes, with `varm["measured"]` saying which sample lists which."""
+    findings.progress("Joining the samples", None)
+    without = [name for name, sample in samples.items() if not sample.place]
+    if 0 < len(without) < len(samples) or any(sample.adata.X is None for sample in samples.values()):
+        raise InputError(
+            f"There are no raw counts in {listed(without)}, so the files cannot be joined; open them apart."
+        )
+    parts = {name: sample.adata for name, sample in samples.items()}
+    keys, kind = _gene_keys(parts)
+    union = pd.Index(np.concatenate([key.to_numpy() for key in keys])).unique()
+    positions = [union.get_indexer(key) for key in keys]
+    sizes = (part.X.nnz if sparse.issparse(part.X) else np.count_nonzero(part.X) for part in parts.values())
+    require_memory("The joined data set", 12 * sum(sizes))
+    matrices, labels, lists = [], [], {}
+    for (name, part), columns in zip(parts.items(), positions, strict=True):
+        matrices.append(widened(sparse.csr_matrix(part.X), columns, len(union)))
+        coverage = measured.coverage_of(part)  # a file may itself be a join of samples
+        inner = [name] if coverage is None else [f"{name} {label}" for label in coverage.samples]
+        labels.append(np.array(inner, object)[np.zeros(part.n_obs, int) if coverage is None else coverage.codes])
+        for number, label in enumerate(inner):
+            lists[label] = np.zeros(len(union), bool)
+            lists[label][columns] = True if coverage is None else coverage.listed[:, number]
+    if not np.all(list(lists.values()), axis=0).any():
+        examples = listed(f"{name} has {key[0]}" for name, key in zip(parts, keys, strict=True))
+        raise InputError(f"No gene is in all of the files ({examples}); open files that name their genes alike.")
+    tables = [tidy(part.var, "gene", findings) for part in parts.values()]
+    # Statistics of one sample's genes, such as highly_variable, do not hold for all of them.
+    var = pd.concat([table.select_dtypes(["object", "category", "string"]) for table in tables])
+    var = var[~pd.Index(np.concatenate(positions)).duplicated()]
+    obs = _cells(parts, pd.Categorical(np.concatenate(labels), list(lists)), findings)
+    adata = AnnData(sparse.vstack(matrices, format="csr"), obs, var)
+    adata.varm[measured.KEY] = pd.DataFrame(lists, adata.var_names)
+    findings.found.append(f"{len(parts)} samples are joined by gene {kind}, and told apart by sample: {listed(parts)}.")
+    if stored := sorted({key for part in parts.values() for key in (*part.obsm, *part.layers) if key}):
+        findings.set_aside.append(f"{listed(stored)}, because what was computed for one file does not span several.")
+    first = next(iter(samples.values()))
+    total = sum(sample.total or 0 for sample in samples.values()) if first.place else None
+    return Sample(adata, ", ".join(dict.fromkeys(sample.format for sample in samples.values())), first.place, total)
+
+
+def _gene_keys(parts: dict[str, AnnData]) -> tuple[list[pd.Index], str]:
+    """Ids where the samples share them, since symbols change between releases; otherwise symbols."""
+    ids = [_ids(part.var) for part in parts.values()]
+    usable = [key for key in ids if key is not None]
+    if len(usable) == len(ids) and all(len(a.intersection(b)) for a, b in combinations(usable[:20], 2)):
+        return usable, "id"
+    names = []
+    for part in parts.values():
+        symbols = part.var_names.to_series().astype(str)
+        if column := next(iter(symbol_columns(part.var)), None):
+            symbols = pd.Series(np.where(part.var[column].notna(), part.var[column].astype(str), symbols))
+        # The second gene of one name meets the second of that name in the other files.
+        repeat = symbols.groupby(symbols.to_numpy()).cumcount().to_numpy()
+        names.append(pd.Index([f"{name}\t{n}" if n else name for name, n in zip(symbols, repeat, strict=True)]))
+    return names, "name"
+
+
+def _ids(var: pd.DataFrame) -> pd.Index | None:
+    for values in (var.index, *(column for _, column in var.items() if column.dtype.kind == "O")):
+        if values.name == "gene_ids" or share_matching(GENE_ID, spread_sample(values)) > 0.5:
+            ids = pd.Index([without_version(str(value)) for value in values])
+            if ids.is_unique:
+                return ids
+    return None
+
+
+def _cells(parts: dict[str, AnnData], labels: pd.Categorical, findings: Findings) -> pd.DataFrame:
+    obs = pd.concat([tidy(part.obs, "cell", findings) for part in parts.values()])
+    for name in obs.select_dtypes("object"):
+        obs[name] = obs[name].map(str, na_action="ignore").astype("category")
+    if measured.SAMPLE in obs:
+        renamed = free_name("sample_in_file", obs.columns)
+        obs = obs.rename(columns={measured.SAMPLE: renamed})
+        findings.found.append(f"The files' own sample column is called {renamed}.")
+    obs.insert(0, measured.SAMPLE, labels)
+    if (again := obs.index.duplicated()).any():
+        if BARCODE_COLUMN not in obs:
+            obs[BARCODE_COLUMN] = obs.index
+        obs.index = obs.index.where(~again, obs.index + "_" + np.asarray(labels, object))
+        findings.found.append(f"{counted(int(again.sum()), 'repeated barcode')} got the sample's name as a suffix.")
+    return obs

@@ -1,0 +1,218 @@
+"""Tables that describe cells or samples, joined to the cells by name and never by position."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from cellhood.analysis.errors import InputError
+from cellhood.analysis.measured import SAMPLE
+from cellhood.analysis.reading.columns import axis_groups, free_name
+from cellhood.analysis.reading.files import plain_name
+from cellhood.analysis.reading.numbers import as_number, fitting_marks, is_missing
+from cellhood.analysis.reading.report import Findings, counted, listed
+from cellhood.analysis.reading.text import Table
+
+BARCODE_COLUMN = "barcode"  # the names as the files have them, where samples shared some
+_MAP_NAMES = re.compile(r"umap|t.?sne|pca|phate|coord|embedding|projection", re.IGNORECASE)
+_NO_LABEL = {"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "<NA>", "NULL", "null"}
+_MOST_KEY_COLUMNS = 40
+
+
+class UnmatchedError(InputError):
+    """No row of a table names a cell."""
+
+
+def typed(column: pd.Series, mark: str = "") -> Any:
+    """Text as numbers or logicals where all of it is, and as labels otherwise."""
+    codes, texts = pd.factorize(column.to_numpy(object))
+    present = [text for text in texts if not is_missing(text)]
+    # Labels such as 007 stay text.
+    marks = [] if any(re.match(r"0\d", text) for text in present) else fitting_marks(present)
+    if present and marks:
+        usual = "comma" if all("," in text for text in present) and len(marks) == 1 else marks[0]
+        chosen = mark if mark in marks else usual
+        numbers = []
+        for text in texts:
+            if (number := as_number(text, chosen)) is None:
+                break
+            numbers.append(number)
+        else:
+            values = np.array(numbers)[codes]
+            is_whole = (np.abs(values) < 2**53).all() and (values == np.rint(values)).all()
+            return values.astype(np.int64) if is_whole else values
+    if present and {text.lower() for text in present} <= {"true", "false"}:
+        return pd.array([None if is_missing(text) else text.lower() == "true" for text in texts], "boolean")[codes]
+    return pd.Categorical([None if text in _NO_LABEL else text for text in texts]).take(codes)
+
+
+def annotate(adata: AnnData, table: Table, findings: Findings) -> None:
+    """Add a table's columns to the cells, or its coordinates to the embeddings."""
+    fields = _fields(table, findings)
+    key, rows, unit = _matched(adata, table, fields, findings)
+    if rows[rows >= 0].min() > 0:
+        # The first line names no cell, so it is the header.
+        fields, rows, names = fields.iloc[1:], np.where(rows > 0, rows - 1, -1), table.header
+    else:
+        names = [f"column {position + 1}" for position in range(fields.shape[1])]
+    columns: dict[str, Any] = {}
+    for position, name in enumerate(names):
+        column = fields[position]
+        if position != key and (name or not column.str.fullmatch(r"\d*").all()):
+            values = pd.array(typed(column, findings.options.decimal or _usual_mark(table)))
+            values = values.take(rows, allow_fill=True)
+            is_plain = values.dtype.kind == "f" or (values.dtype.kind in "ib" and not values.isna().any())
+            columns[free_name(name, columns)] = _plain(values) if is_plain else values
+    n_matched, n_spare = int((rows >= 0).sum()), len(fields) - len(np.unique(rows[rows >= 0]))
+    findings.found.append(f"{table.name} describes {n_matched:,} of {adata.n_obs:,} cells, matched by {unit}.")
+    if n_spare:
+        findings.set_aside.append(f"{counted(n_spare, 'row')} of {table.name}, for naming no cell or one named before.")
+    if _is_a_map(table, columns):
+        array = pd.DataFrame(columns).to_numpy(np.float64, na_value=np.nan)
+        adata.obsm[free_name(_map_key(table, list(columns)), adata.obsm)] = array
+        return
+    for name, values in columns.items():
+        _add_column(adata.obs, name, pd.Series(values, adata.obs_names), table, findings)
+
+
+def _plain(values: Any) -> Any:
+    return values.to_numpy(np.float64, na_value=np.nan) if values.dtype.kind == "f" else values.to_numpy()
+
+
+def _usual_mark(table: Table) -> str:
+    """Spreadsheets separate with semicolons where the decimal mark is a comma."""
+    has_commas = any(re.fullmatch(r"-?\d+,\d+", field) for row in table.head for field in row)
+    return "comma" if table.delimiter == ";" and has_commas else "point"
+
+
+def _fields(table: Table, findings: Findings) -> pd.DataFrame:
+    """Every row as text, with the header first, since it may turn out to be a row."""
+    rows = [fields for _, fields in table.rows(table.lines(), findings.set_aside)]
+    if rows and rows[0][0] == "TYPE":  # the Single Cell Portal's second header
+        del rows[0]
+    return pd.DataFrame([table.header, *rows], dtype=object).fillna("")
+
+
+def _spellings() -> Iterator[Callable[[pd.Index], pd.Index]]:
+    """Ever looser ways to compare names."""
+
+    def as_r_writes(names: pd.Index) -> pd.Index:
+        return names.str.replace(r"[^A-Za-z0-9]", ".", regex=True).str.replace(r"^X(?=\d)", "", regex=True)
+
+    yield lambda names: names
+    yield as_r_writes
+    yield lambda names: as_r_writes(names.str.replace(r"[-.]1(?=$|_)", "", regex=True)).str.upper()
+
+
+def _positions(keys: pd.Index, wanted: pd.Index) -> Any:
+    """For each of `wanted`, the first of `keys` that it matches, or -1."""
+    best = np.full(len(wanted), -1)
+    for spell in _spellings():
+        spelled, sought = spell(keys), spell(wanted)
+        # A looser spelling may not make two different names the same.
+        if spelled.nunique() < keys.nunique() or sought.nunique() < wanted.nunique():
+            break
+        first = np.flatnonzero(~spelled.duplicated())
+        best = np.where(best >= 0, best, np.append(first, -1)[spelled[first].get_indexer(sought)])
+        if len(np.unique(best[best >= 0])) >= min(len(first) - 1, sought.nunique()) > 0:
+            break
+    return best
+
+
+def _ways_to_match(adata: AnnData, table: Table, fields: pd.DataFrame, key: int) -> Iterator[tuple[pd.Index, pd.Index]]:
+    """The table's keys and the cells' keys."""
+    keys, obs = pd.Index(fields[key]), adata.obs
+    if SAMPLE in obs:
+        samples = pd.Index(obs[SAMPLE].astype(str))
+        barcodes = pd.Index(obs[BARCODE_COLUMN].astype(str)) if BARCODE_COLUMN in obs else adata.obs_names
+        distinct, stem = samples.unique(), plain_name(table.file.name)
+        paired = [
+            place for place in fields.columns[:_MOST_KEY_COLUMNS] if fields[place][1:].isin(distinct).mean() > 0.5
+        ]
+        for place in paired:
+            yield pd.Index(fields[place]) + "_" + keys, samples + "_" + barcodes
+        words = {*table.file.shown.parts[:-1], stem}
+        own = [name for name in distinct if name in words or re.match(rf"{re.escape(name)}[_.-]", stem)]
+        if own and len(distinct) > 1:
+            yield max(own, key=len) + "_" + keys, samples + "_" + barcodes
+            return
+        yield keys, samples + "_" + barcodes
+        yield keys, barcodes + "_" + samples
+        if BARCODE_COLUMN in obs and SAMPLE in obs and not barcodes.equals(adata.obs_names):
+            # A bare barcode that two samples have could be either cell.
+            is_unclear = barcodes.duplicated(keep=False) & (barcodes == adata.obs_names)
+            if not keys.isin(adata.obs_names[barcodes != adata.obs_names]).any():
+                yield keys, adata.obs_names.where(~is_unclear, "unclear " + adata.obs_names)
+                return
+    yield keys, adata.obs_names
+
+
+def _matched(adata: AnnData, table: Table, fields: pd.DataFrame, findings: Findings) -> tuple[int, Any, str]:
+    """The key column, each cell's row, and what the key names."""
+    distinct = [place for place in fields.columns[:_MOST_KEY_COLUMNS] if fields[place].nunique() > len(fields) / 3]
+    # Text first: numbers that happen to equal the cells' names are weaker evidence, and count only in front.
+    places = [place for place in distinct if not table.is_numeric[place]] + [0] * table.is_numeric[0]
+    best: tuple[int, int, Any, pd.Index] | None = None
+    for key in places:
+        for keys, wanted in _ways_to_match(adata, table, fields, key):
+            rows = _positions(keys, wanted)
+            if (n_matched := int((rows >= 0).sum())) > (best[0] if best else 0):
+                best = n_matched, key, rows, keys
+        if best and best[0] >= 0.9 * min(len(fields) - 1, adata.n_obs):
+            break
+    if best:
+        _require_agreement(table, fields, best[3], best[2])
+        return best[1], best[2], "name"
+    for key in places[:3]:
+        for name, column in adata.obs.select_dtypes(["category", "object"]).items():
+            labels = pd.Categorical(column)
+            keys = pd.Index(fields[key])
+            found = _positions(keys, labels.categories.astype(str))
+            if (found > 0).mean() >= 0.5 and keys.is_unique:
+                return key, np.append(found, -1)[labels.codes], str(name)
+    example = fields[places[0] if places else 0].iloc[-1]
+    raise UnmatchedError(
+        f"No row of {table.name} names a cell (it has {example!r} where cells are called {adata.obs_names[0]!r}); "
+        "give a table with a column of these names."
+    )
+
+
+def _require_agreement(table: Table, fields: pd.DataFrame, keys: pd.Index, rows: Any) -> None:
+    is_repeat = keys.duplicated() & keys.isin(keys[rows[rows >= 0]])
+    if is_repeat.any() and (differing := is_repeat & ~fields.duplicated().to_numpy()).any():
+        raise InputError(f"{table.name} has differing rows for {listed(keys[differing].unique())}; keep one a cell.")
+
+
+def _is_a_map(table: Table, columns: dict[str, Any]) -> bool:
+    if len(columns) < 2 or any(values.dtype.kind not in "iuf" for values in columns.values()):
+        return False
+    groups = list(axis_groups(columns).values())
+    if groups:
+        return len(groups[0]) == len(columns)
+    return bool(_MAP_NAMES.search(table.file.name)) or all(re.fullmatch(r"(V|X|dim.?)?\d+", name) for name in columns)
+
+
+def _map_key(table: Table, names: list[str]) -> str:
+    key = next(iter(axis_groups(names)), "X_xy")
+    if key != "X_xy":
+        return key
+    stem = plain_name(table.file.name)
+    return "X_" + (re.sub(r"[._-]?coord\w*", "", stem, flags=re.IGNORECASE) or stem)
+
+
+def _add_column(obs: pd.DataFrame, name: str, values: pd.Series, table: Table, findings: Findings) -> None:
+    if name not in obs:
+        obs[name] = values.array
+        return
+    old, new = obs[name].astype(object), values.astype(object)
+    both = old.notna().to_numpy() & new.notna().to_numpy()
+    if (old[both].astype(str).to_numpy() != new[both].astype(str).to_numpy()).any():
+        renamed = free_name(name, obs.columns)
+        obs[renamed] = values.array
+        findings.found.append(f"The cells already had another {name}, so that of {table.name} is called {renamed}.")
+    elif old.isna().any():  # as when each sample has a table of its own
+        merged = pd.Series(np.where(old.notna(), old, new)).fillna(np.nan).infer_objects()
+        obs[name] = (merged.astype("category") if merged.dtype == object else merged).array

@@ -1,0 +1,194 @@
+"""Matrix Market files with their lists of barcodes and genes, as Cell Ranger, GEO and others lay them out."""
+
+import csv
+import re
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy.io
+from anndata import AnnData
+from scipy import sparse
+
+from cellhood.analysis.errors import InputError
+from cellhood.analysis.genes import GENE_ID, share_matching, spread_sample
+from cellhood.analysis.reading.files import File, open_bytes, open_text, plain_name
+from cellhood.analysis.reading.guards import BYTES_A_TEXT, refusing_damage, require_memory
+from cellhood.analysis.reading.metadata import typed
+from cellhood.analysis.reading.names import gene_likeness, has_genes_in_rows
+from cellhood.analysis.reading.report import Findings
+from cellhood.analysis.reading.sample import Sample, compact, frame
+
+_ROLE_WORDS = r"barcodes?|cells?|features?|genes?|matrix|mtx|counts?|names?|rows?|cols?|(?:un)?spliced|ambiguous"
+_BYTES_AN_ENTRY = 24  # while it is read: two indices, a value and the value's copy
+_BLOCK = 1 << 20
+
+
+@dataclass(frozen=True)
+class Triplet:
+    matrix: File
+    cells: File
+    genes: File
+
+
+def find_triplets(matrices: list[File], texts: list[File]) -> list[Triplet]:
+    """Each matrix with the lists nearest to it by name. One list of genes may serve many."""
+    roles = {file: _role(file) for file in texts} if matrices else {}
+    triplets = []
+    for matrix in matrices:
+        rivals = [_stem(other) for other in matrices if _stem(other) != _stem(matrix)]
+        chosen = {}
+        for role in ("barcodes", "genes"):
+            fitting = [
+                file for file in texts if roles[file][0] == role and (_stem(file) not in rivals or not _stem(file))
+            ]
+            near = [file for file in fitting if file.shown.parent in matrix.shown.parents or len(matrices) == 1]
+            if not near:
+                raise InputError(
+                    f"{matrix.name} comes without its list of {role}; give the matrix, barcodes and features files "
+                    "together, or their folder."
+                )
+            chosen[role] = max(near, key=lambda file: (*_closeness(matrix, file), roles[file][1]))
+        triplets.append(Triplet(matrix, chosen["barcodes"], chosen["genes"]))
+    return triplets
+
+
+def read_triplet(triplet: Triplet, findings: Findings) -> Sample:
+    name = triplet.matrix.name
+    n_rows, n_columns, n_entries = _header(triplet.matrix.path)
+    require_memory(name, _BYTES_AN_ENTRY * n_entries + BYTES_A_TEXT * (n_rows + n_columns))
+    cells, genes = _rows(triplet.cells), _rows(triplet.genes)
+
+    def misfit(n_cells: int, n_genes: int) -> float:
+        """The number of header lines that the lists would need to have."""
+        extra = len(cells) - n_cells, len(genes) - n_genes
+        return sum(extra) if set(extra) <= {0, 1} else np.inf
+
+    usual, turned = misfit(n_columns, n_rows), misfit(n_rows, n_columns)
+    is_usual = usual <= turned
+    if n_rows == n_columns or findings.options.orientation:
+        is_usual = has_genes_in_rows(name, 0, findings, "genes_in_rows")
+    if (usual if is_usual else turned) == np.inf:
+        raise InputError(
+            f"{name} has {n_rows:,} rows and {n_columns:,} columns, but {triplet.genes.name} has {len(genes):,} lines "
+            f"and {triplet.cells.name} has {len(cells):,}; give the three files of one sample, whole."
+        )
+    if not is_usual:
+        findings.found.append(f"{name} has cells in rows, as the lengths of its lists show.")
+    n_cells, n_genes = (n_columns, n_rows) if is_usual else (n_rows, n_columns)
+    findings.progress(f"Reading {name}", None)
+    matrix = _matrix(triplet.matrix.path, is_usual)
+    return Sample(AnnData(matrix, _obs(_named(cells, n_cells)), _var(_named(genes, n_genes))), "mtx")
+
+
+def _role(file: File) -> tuple[str, int]:
+    """Whether a text lists barcodes or genes, and how surely."""
+    name = plain_name(file.name).lower()
+    if words := re.findall(r"barcode|feature|gene", re.sub(r"(feature|gene)_bc", "", name)):
+        is_last = re.search(r"(barcode|feature|gene)s?$", name) is not None
+        return "barcodes" if words[-1] == "barcode" else "genes", 2 + is_last
+    try:
+        with open_text(file.path) as text:
+            lines = [re.split(r"[\t,]", line.strip().replace('"', "")) for line in islice(text, 1, 200)]
+    except (OSError, EOFError, ValueError):
+        return "", 0
+    likeness = gene_likeness([fields[0] for fields in lines]) if lines else 0
+    if likeness == 1:
+        return "genes", 0
+    return ("barcodes", int(len(lines[0]) == 1)) if lines and (likeness < 0 or "cell" in name) else ("", 0)
+
+
+def _stem(file: File) -> frozenset[str]:
+    """The words of a name that tell its sample."""
+    words = re.split(r"[^a-z0-9-]+", plain_name(file.name).lower())
+    return frozenset(filter(None, (re.sub(rf"-?(?:{_ROLE_WORDS})$", "", word) for word in words)))
+
+
+def _closeness(matrix: File, file: File) -> tuple[bool, bool, int, int]:
+    own, other = _stem(matrix), _stem(file)
+    return matrix.shown.parent == file.shown.parent, own == other, len(own & other), len(file.shown.parts)
+
+
+def _header(path: Path) -> tuple[int, int, int]:
+    with open_bytes(path) as stream:
+        lines = iter(lambda: stream.readline(_BLOCK), b"")
+        sizes = [*map(int, next(line for line in islice(lines, 10_000) if line.strip() and line[:1] != b"%").split())]
+    return sizes[0], sizes[1], sizes[2] if len(sizes) > 2 else sizes[0] * sizes[1]
+
+
+def _rows(file: File) -> pd.DataFrame:
+    with refusing_damage(file.name, "a list of names"), open_text(file.path) as text:
+        lines = text.read().rstrip("\n").split("\n")
+        delimiter = next((mark for mark in "\t," if mark in lines[-1]), " " if '" "' in lines[-1] else "\t")
+        rows = list(csv.reader(lines, delimiter=delimiter))
+        if len(rows) > 1 and len(rows[0]) == len(rows[1]) - 1:  # as R writes a header
+            rows[0].insert(0, "")
+        return pd.DataFrame(rows, dtype=object).fillna("")
+
+
+def _named(rows: pd.DataFrame, size: int) -> pd.DataFrame:
+    """The rows without their header, and without a column that only numbers them."""
+    if len(rows) > size:
+        rows = rows.iloc[1:].set_axis(rows.iloc[0].tolist(), axis=1)
+    first = rows.iloc[:50, 0].tolist()
+    is_numbering = any(first == [str(start + row) for row in range(len(first))] for start in (0, 1))
+    return rows.iloc[:, 1:] if is_numbering and rows.shape[1] > 1 and rows.columns[0] != 0 else rows
+
+
+def _obs(rows: pd.DataFrame) -> pd.DataFrame:
+    return frame(rows.iloc[:, 0], {str(name): typed(column) for name, column in rows.iloc[:, 1:].items()})
+
+
+def _var(rows: pd.DataFrame) -> pd.DataFrame:
+    columns = [rows.iloc[:, position] for position in range(rows.shape[1])]
+    if len(columns) == 1:
+        return frame(columns[0])
+    if columns[1].eq("Gene Expression").any():
+        return frame(columns[0], {"feature_types": columns[1]})
+    ids, symbols = columns[:2]
+    id_shares = [share_matching(GENE_ID, spread_sample(column)) for column in (ids, symbols)]
+    if id_shares[1] > 0.5 > id_shares[0]:
+        ids, symbols = symbols, ids
+    rest = {"feature_types" if column.name == 2 else str(column.name): column for column in columns[2:]}
+    if symbols.nunique() < len(symbols) / 2 or symbols.str.isdigit().all():  # not names, but a chromosome or the like
+        return frame(ids, {str(symbols.name): symbols, **rest})
+    return frame(symbols.where(symbols != "", ids), {"gene_ids": ids, **rest})
+
+
+class _Blocks:
+    """SciPy asks a stream for a kilobyte at a time, and cannot pass on what the stream raises."""
+
+    def __init__(self, stream: Any) -> None:
+        self._stream = stream
+        self.error: Exception | None = None
+
+    def read(self, _: int = -1) -> bytes:
+        try:
+            return self._stream.read(_BLOCK)
+        except Exception as error:
+            self.error = error
+            return b""
+
+
+def _matrix(path: Path, has_cells_in_columns: bool) -> sparse.csr_matrix:
+    with open_bytes(path) as stream:
+        blocks = _Blocks(stream)
+        try:
+            entries = scipy.io.mmread(blocks, spmatrix=True)
+        finally:
+            if blocks.error is not None:
+                raise blocks.error
+    entries = sparse.coo_matrix(entries) if isinstance(entries, np.ndarray) else entries
+    cells, genes = (entries.col, entries.row) if has_cells_in_columns else (entries.row, entries.col)
+    shape = entries.shape[::-1] if has_cells_in_columns else entries.shape
+    values = compact(entries.data)
+    if (cells[1:] >= cells[:-1]).all():  # as Cell Ranger writes them, which spares sorting by cell
+        bounds = np.searchsorted(cells, np.arange(shape[0] + 1, dtype=cells.dtype))
+        matrix = sparse.csr_matrix((values, genes, bounds), shape=shape)
+    else:
+        matrix = sparse.csr_matrix((values, (cells, genes)), shape=shape)
+    matrix.sum_duplicates()
+    return matrix

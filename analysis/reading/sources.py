@@ -1,0 +1,169 @@
+"""Which of the files hold counts, which describe cells, and what each sample is called."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
+from typing import Any
+
+from cellhood.analysis.errors import InputError
+from cellhood.analysis.reading.columns import free_name
+from cellhood.analysis.reading.count_tables import holds_expression
+from cellhood.analysis.reading.files import File, plain_name, promised_kind
+from cellhood.analysis.reading.matrix import GENOME
+from cellhood.analysis.reading.report import Findings, listed
+from cellhood.analysis.reading.text import Table, tables_in
+
+_DROPLETS = {"filtered": "The cells that the pipeline called", "raw": "Every droplet"}
+_STAGE = re.compile(r"(?:sample_)?(filtered|raw)_(?:feature|gene)_bc_matri(?:x|ces)(?:_h5|_mex)?|^(filtered|raw)$")
+_FILLER = re.compile(r"^outs$|(?:^|[._-])(?:count_?matrix|matrix|counts?)$")
+_NOT_MATRICES = re.compile(r"molecule_info|raw_probe_bc|^analysis\.h5")
+_WHOLE_OBJECTS = ("hdf5", "zarr", "r")
+
+
+@dataclass(frozen=True)
+class Source:
+    file: File
+    parts: Any = None  # a Triplet or a Table, where the file alone does not say what to read
+    sample: str = ""
+    genome: str = ""
+
+
+def sort_out(files: list[File], findings: Findings) -> tuple[list[Source], list[Table]]:
+    """The sources of counts, and the tables that may describe their cells."""
+    for file in files:
+        # In a folder, a broken file that should have been data is an error too: its sample would go missing.
+        if file.fault and (file.is_named or promised_kind(file.name) or re.search("barcodes|features", file.name)):
+            raise InputError(file.fault)
+    sources = [
+        Source(file)
+        for file in files
+        if file.kind in _WHOLE_OBJECTS and (file.is_named or not _NOT_MATRICES.search(file.name))
+    ]
+    texts = [file for file in files if file.kind in ("text", "workbook")]
+    used = {source.file for source in sources}
+    if matrices := [file for file in files if file.kind == "mtx"]:
+        from cellhood.analysis.reading.mtx import find_triplets
+
+        triplets = find_triplets(matrices, [file for file in texts if file.kind == "text"])
+        used |= {file for triplet in triplets for file in (triplet.matrix, triplet.cells, triplet.genes)}
+        sources += _one_matrix_a_list([Source(triplet.matrix, triplet) for triplet in triplets], findings)
+    tables, faults = [], [file.fault for file in files if file.fault]
+    for file in texts:
+        try:
+            tables += [] if file in used else tables_in(file)
+        except InputError as error:
+            if file.is_named:
+                raise
+            faults.append(str(error))
+    counts = _count_tables(tables, bool(sources), findings)
+    sources += [Source(table.file, table) for table in counts]
+    if not sources:
+        raise InputError(
+            faults[0] if faults else f"There is no count matrix among {listed(f.name for f in files)}; add it."
+        )
+    used |= {table.file for table in tables}
+    if unused := [file.name for file in files if file not in used]:
+        findings.set_aside.append(f"{listed(unused)}, for holding neither counts nor a table of cells.")
+    sources.sort(key=lambda source: files.index(source.file))
+    return _named(_one_a_run(sources, findings)), [table for table in tables if all(table is not c for c in counts)]
+
+
+def _one_matrix_a_list(sources: list[Source], findings: Findings) -> list[Source]:
+    """Matrices that share their barcodes, such as spliced and unspliced, are views of the same cells."""
+    by_list = defaultdict(list)
+    for source in sources:
+        by_list[source.parts.cells].append(source)
+    kept = []
+    for group in by_list.values():
+        if len(group) > 1:
+            named = {plain_name(source.file.name): source for source in group}
+            likeliest = next((name for name in ("matrix", "spliced") if name in named), None)
+            reason = "It has the usual name." if likeliest else f"{listed(named)} share one list of barcodes."
+            chosen = findings.choose("item", "Matrix", {name: name for name in named}, likeliest, reason)
+            findings.set_aside.append(
+                f"{listed(n for n in named if n != chosen)}, for having the same cells as {chosen}."
+            )
+            group = [named[chosen]]
+        kept += group
+    return kept
+
+
+def _count_tables(tables: list[Table], has_matrix: bool, findings: Findings) -> list[Table]:
+    # Beside a matrix, a folder's tables of genes are results, such as Cell Ranger's markers.
+    counts = [table for table in tables if (table.file.is_named or not has_matrix) and holds_expression(table)]
+    if tables and not counts and not has_matrix:
+        counts = [max(tables, key=lambda table: sum(table.is_numeric))]
+    kept = []
+    for file in dict.fromkeys(table.file for table in counts):
+        sheets = {table.sheet: table for table in tables if table.file == file}
+        likely = [table.sheet for table in counts if table.file == file]
+        chosen = likely[0]
+        if len(sheets) > 1:
+            reason = "It is the one with counts." if len(likely) == 1 else f"Several sheets of {file.name} hold counts."
+            offered = {
+                sheet: sheet for sheet in sheets if len(likely) == 1 or sheet in (*likely, findings.options.sheet)
+            }
+            chosen = findings.choose("sheet", "Sheet", offered, chosen if len(likely) == 1 else None, reason)
+        kept.append(sheets[chosen])
+    return kept
+
+
+def _place(source: Source) -> tuple[tuple[str, ...], str, str]:
+    """A source's path without the words that pipelines add; whether it is raw or filtered; and its genome."""
+    parts, stage, genome = [], "", ""
+    shown: PurePosixPath = source.file.shown
+    for number, part in enumerate(shown.parts, start=-len(shown.parts)):
+        name = plain_name(part)
+        if number >= -3 and (match := _STAGE.search(name)) and (match[1] or source.file.kind == "mtx"):
+            stage, name = match[1] or match[2], _STAGE.sub("", name)
+        if (
+            number == -2
+            and source.file.kind == "mtx"
+            and (re.fullmatch(GENOME, name) or "gene_bc" in shown.parent.parent.name)
+        ):
+            genome, name = name, ""
+        parts.append(_FILLER.sub("", name).strip("._-"))
+    return tuple(filter(None, parts)), stage, genome
+
+
+def _one_a_run(sources: list[Source], findings: Findings) -> list[Source]:
+    """Cell Ranger writes a run up to four times: raw and filtered, as h5 and as mtx."""
+    runs = defaultdict(list)
+    for number, source in enumerate(sources):
+        parts, stage, genome = _place(source)
+        runs[parts, None if stage or genome else number].append((stage, replace(source, genome=genome)))
+    kept = []
+    for (_, _), run in runs.items():
+        chosen = run
+        if {stage for stage, _ in run} >= set(_DROPLETS):
+            wanted = findings.choose("droplets", "Droplets", _DROPLETS, "filtered", "It leaves out the empty droplets.")
+            chosen = [(stage, source) for stage, source in run if stage == wanted]
+        if any(source.file.kind == "hdf5" for _, source in chosen):
+            chosen = [next(entry for entry in chosen if entry[1].file.kind == "hdf5")]
+        chosen = list({source.genome: (stage, source) for stage, source in chosen}.values())
+        if others := ["/".join(entry[1].file.shown.parts[-2:]) for entry in run if entry not in chosen]:
+            findings.set_aside.append(f"{listed(others)}, for holding the same run again.")
+        kept += [source for _, source in chosen]
+    return kept
+
+
+def _named(sources: list[Source]) -> list[Source]:
+    """Each is named by the last part of its path that tells it from the others. A run's genomes share a name."""
+    paths = [_place(source)[0] for source in sources]
+    distinct = list(dict.fromkeys(paths))
+    depth = max(map(len, paths))
+    # From the end, since the folders above are the user's own business.
+    padded = {path: ("",) * (depth - len(path)) + path for path in distinct}
+    telling = [level for level in reversed(range(depth)) if len({path[level] for path in padded.values()}) > 1]
+    levels: list[int] = []
+    for level in telling or [depth - 1]:
+        levels.insert(0, level)
+        if len({tuple(path[level] for level in levels) for path in padded.values()}) == len(distinct):
+            break
+    named: list[Source] = []
+    for source, path in zip(sources, paths, strict=True):
+        name = "_".join(filter(None, (padded[path][level] for level in levels if path))) or "sample"
+        taken = [other.sample for other in named if other.genome == source.genome]
+        named.append(replace(source, sample=free_name(name, taken)))
+    return named
