@@ -32,12 +32,12 @@ class Coverage:
 
     def shared(self) -> Mask | None:
         """The genes measured in every sample that has cells here; None when all are."""
-        mask: Mask = self.listed[:, self.present].all(axis=1)
+        mask = np.asarray(self.listed[:, self.present].all(axis=1))
         return None if mask.all() else mask
 
     def measured_cells(self, genes: Sequence[int]) -> Mask:
         """The cells in which all of `genes` were measured."""
-        return self.listed[list(genes)].all(axis=0)[self.codes]
+        return np.asarray(self.listed[list(genes)].all(axis=0))[self.codes]
 
     def require(self, genes: Sequence[int], labels: Sequence[str] | pd.Index) -> None:
         """Refuse genes that are unmeasured in some of the cells. `labels` names every gene of the data set."""
@@ -72,6 +72,12 @@ def shared_genes(adata: AnnData) -> Mask | None:
     return None if coverage is None else coverage.shared()
 
 
+def shared_positions(adata: AnnData) -> Integers | slice:
+    """`shared_genes` as an index."""
+    shared = shared_genes(adata)
+    return slice(None) if shared is None else np.flatnonzero(shared)
+
+
 def require_measured(adata: AnnData, genes: Sequence[int]) -> None:
     if (coverage := coverage_of(adata)) is not None:
         coverage.require(genes, adata.var_names)
@@ -94,9 +100,13 @@ def only_shared(counts: sparse.csr_array, shared: Mask | None) -> sparse.csr_arr
     return kept
 
 
+def announced_shared_genes(adata: AnnData) -> Mask | None:
+    """`shared_genes`, with a warning if these are not all of them."""
+    if (shared := shared_genes(adata)) is not None:
+        warnings.warn(shared_genes_note(shared), DataWarning, stacklevel=4)
+    return shared
+
+
 def shared_counts(adata: AnnData) -> sparse.csr_array:
-    """The counts that analyses across samples may use, with a warning if these are not all of them."""
-    counts, shared = as_counts(adata.X), shared_genes(adata)
-    if shared is not None:
-        warnings.warn(shared_genes_note(shared), DataWarning, stacklevel=3)
-    return only_shared(counts, shared)
+    """The counts that analyses across samples may use."""
+    return only_shared(as_counts(adata.X), announced_shared_genes(adata))

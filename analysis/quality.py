@@ -11,7 +11,7 @@ from anndata import AnnData
 from scipy import sparse
 
 from cellhood.analysis.arrays import Floats, Integers, Mask
-from cellhood.analysis.counts import cell_totals
+from cellhood.analysis.counts import cell_totals, empty_cells_note
 from cellhood.analysis.errors import InputError
 from cellhood.analysis.genes import GeneIndex
 from cellhood.analysis.measured import shared_counts
@@ -76,7 +76,7 @@ def least_depth(totals: Floats) -> int:
     # Much debris smooths the cliff away, but most barcodes are still all but empty.
     deep = ranked[ranked > 5 * AMBIENT_DEPTH]
     if 0 < usual <= AMBIENT_DEPTH / 10 or (usual == 0 and len(ranked) > 2 * len(deep)):
-        return int(max(AMBIENT_DEPTH, np.median(deep) / 10)) if len(deep) >= _LEAST_CELLS else 1
+        return int(max(AMBIENT_DEPTH, float(np.median(deep)) / 10)) if len(deep) >= _LEAST_CELLS else 1
     return 1
 
 
@@ -114,6 +114,16 @@ def droplets_note(totals: Floats, least: int) -> str:
         f"Left out {int((totals < least).sum()):,} of {len(totals):,} barcodes as empty droplets, "
         f"because they have under {least:,} counts."
     )
+
+
+def left_out_notes(quality: Quality, kept: Mask, min_counts: float | None) -> list[str]:
+    """Why the cells that `passing` did not keep are left out, each cell counted once."""
+    least = least_depth(quality.depth) if min_counts is None else 1
+    is_cell = quality.depth >= least
+    notes = [] if is_cell.all() else [droplets_note(quality.depth, least) if least > 1 else empty_cells_note(is_cell)]
+    if n_outside := int((is_cell & ~kept).sum()):
+        notes.append(f"Left out {n_outside:,} of {int(is_cell.sum()):,} cells because they are outside the limits.")
+    return notes
 
 
 def quality(adata: AnnData) -> pd.DataFrame:

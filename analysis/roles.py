@@ -62,6 +62,11 @@ class _Column:
     def share(self, pattern: str) -> float:
         return sum(bool(re.search(pattern, label)) for label in self.labels) / len(self.labels)
 
+    @property
+    def names_cell_types(self) -> bool:
+        """One label is not enough: batch B is no B cell."""
+        return self.share(_CELL_TYPE_LABELS) >= max(0.4, 1.5 / len(self.labels))
+
     def lies_within(self, codes: Integers) -> bool:
         """Whether each group falls in a single group of `codes`."""
         known = (self.codes >= 0) & (codes >= 0)
@@ -133,7 +138,7 @@ def _groupings(obs: pd.DataFrame) -> dict[str, pd.Categorical]:
 
 def _has_control(column: _Column) -> bool:
     is_few = len(column.labels) <= _MOST_CONDITIONS
-    return is_few and 0 < column.share(CONTROL_LABELS) < 1 and column.share(_CELL_TYPE_LABELS) < 0.4
+    return is_few and 0 < column.share(CONTROL_LABELS) < 1 and not column.names_cell_types
 
 
 def _signs(column: _Column, runs: Integers | None, conditions: list[_Column]) -> dict[str, dict[str, float]]:
@@ -145,7 +150,7 @@ def _signs(column: _Column, runs: Integers | None, conditions: list[_Column]) ->
             signs[role]["its name suggests it"] = weight
     if re.search(_NEVER_BY_VALUE, name) or len(column.codes) < 2 * n_groups:
         return signs
-    if column.share(_CELL_TYPE_LABELS) >= 0.4:
+    if column.names_cell_types:
         # Of two annotations, the finer says more.
         signs["cell_type"]["its labels read like cell types"] = 2 + min(n_groups, 20) / 100
         signs["condition"].clear()

@@ -12,6 +12,7 @@ from cellhood.analysis.batch.labels import encode
 from cellhood.analysis.batch.svd import left_singular_vectors
 from cellhood.analysis.counts import holds_counts
 from cellhood.analysis.errors import DataWarning, InputError, require_one_of, require_whole
+from cellhood.analysis.measured import announced_shared_genes
 from cellhood.analysis.neighbours.table import as_points
 from cellhood.analysis.preprocessing.entry import coordinates, coordinates_of_counts
 
@@ -49,7 +50,11 @@ def space_of(
         if svd_dims is None:
             placed, points = coordinates(data, use_rep, n_pcs)
             return np.flatnonzero(placed), points
-        data = data.X if use_rep is None else coordinates(data, use_rep, n_pcs)[1]
+        if use_rep is not None:
+            data = coordinates(data, use_rep, n_pcs)[1]
+        else:
+            shared = announced_shared_genes(data)
+            data = data.X if shared is None else data.X[:, shared]
     elif use_rep is not None:
         raise InputError("use_rep names an embedding of an AnnData; pass the AnnData, or leave use_rep out.")
 

@@ -13,9 +13,9 @@ from cachetools import LRUCache, cached
 from cellhood.analysis.arrays import Floats, Integers, fingerprint
 from cellhood.analysis.conditions.pooled import difference_table, donor_levels, gene_levels, largest_first
 from cellhood.analysis.conditions.sides import REFERENCE, TREATED, Sides, find_sides, require_groups_of
-from cellhood.analysis.counts import as_counts
 from cellhood.analysis.errors import DataWarning, InputError, require_one_of, require_whole
 from cellhood.analysis.integration.entry import group_column, integrated_scores
+from cellhood.analysis.measured import shared_counts, shared_positions
 from cellhood.analysis.neighbours.table import N_PCS, as_points
 from cellhood.analysis.smoothing.inputs import Genes, gene_in_space
 
@@ -52,7 +52,7 @@ def difference(
             warnings.warn(note, DataWarning, stacklevel=2)
         rows = np.flatnonzero(data.filled)[shown]
         order = group_column(adata, condition).codes[rows]
-        points = as_points(integrated_scores(as_counts(adata.X)[rows], order, adata.var_names, seed=seed)[:, :n_pcs])
+        points = as_points(integrated_scores(shared_counts(adata)[rows], order, adata.var_names, seed=seed)[:, :n_pcs])
     sides = _remembered_sides(points, labels[shown], k, seed)
     table = difference_table(sides.levels(data.counts[shown], data.totals[shown], k), data.cells[shown])
     table.attrs["noise_floor"] = sides.noise_floor(data.counts[shown], data.totals[shown], k)
@@ -61,8 +61,8 @@ def difference(
 
 def rank_differences(adata: AnnData, *, condition: str, groups: Sequence[Any] | None = None) -> pd.DataFrame:
     """Every gene pooled over each whole group, the largest differences first. Cells are not replicates: no p-values."""
-    table = difference_table(gene_levels(as_counts(adata.X), _sides(adata, condition, groups)[0]), adata.var_names)
-    return largest_first(table)
+    table = difference_table(gene_levels(shared_counts(adata), _sides(adata, condition, groups)[0]), adata.var_names)
+    return largest_first(table.iloc[shared_positions(adata)])
 
 
 def donor_differences(

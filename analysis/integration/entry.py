@@ -12,11 +12,12 @@ from cachetools import LRUCache
 from scipy import sparse
 
 from cellhood.analysis.arrays import Floats, Integers, fingerprint
-from cellhood.analysis.counts import as_counts, cell_totals, counts_fingerprint
+from cellhood.analysis.counts import cell_totals, counts_fingerprint
 from cellhood.analysis.errors import DataWarning, InputError, require_one_of, require_whole
 from cellhood.analysis.genes import gene_positions
 from cellhood.analysis.integration.methods import integrate_counts
 from cellhood.analysis.integration.result import Integrated, IntegrationMethod
+from cellhood.analysis.measured import require_measured, shared_counts
 from cellhood.analysis.neighbours.table import N_PCS
 
 _recent: LRUCache[str, Integrated] = LRUCache(1)
@@ -42,10 +43,11 @@ def integrate(
     labels = group_column(adata, batch).codes
     if missing := int((labels < 0).sum()):
         raise InputError(f"{missing:,} cells have no {batch}; label them or drop them first.")
-    counts = as_counts(adata.X)
+    counts = shared_counts(adata)
     if empty := int((cell_totals(counts) == 0).sum()):
         raise InputError(f"{empty:,} cells have no counts; call prepare first, which drops them.")
     chosen = None if genes is None else gene_positions(adata.var, genes)
+    require_measured(adata, chosen or ())
     options = {"method": method, "n_pcs": n_pcs, "genes": chosen, "seed": seed}
     adata.obsm[f"X_{method}"] = integrated_scores(counts, labels, adata.var_names, **options)
     adata.uns[method] = {"batch": batch}

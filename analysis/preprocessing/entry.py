@@ -11,22 +11,45 @@ from scipy import sparse
 
 from cellhood.analysis.arrays import Floats, Mask
 from cellhood.analysis.counts import as_counts, cell_totals, counts_fingerprint, empty_cells_note
-from cellhood.analysis.errors import DataWarning, require_one_of, require_whole
-from cellhood.analysis.neighbours.table import N_PCS, as_points
+from cellhood.analysis.errors import DataWarning, InputError, require_one_of, require_whole
+from cellhood.analysis.genes import GeneIndex
+from cellhood.analysis.measured import shared_counts
+from cellhood.analysis.neighbours.table import N_PCS, ON_SPHERE, as_points, unit_length
 from cellhood.analysis.preprocessing.pca import principal_components
-from cellhood.analysis.preprocessing.result import Components
+from cellhood.analysis.preprocessing.result import MIN_CELLS, Components
 from cellhood.analysis.preprocessing.umap_layout import umap_layout
+from cellhood.analysis.quality import least_depth, left_out_notes, measure, passing
 
 
-def prepare(adata: AnnData, *, umap: bool = True, seed: int = 0) -> None:
+def prepare(
+    adata: AnnData,
+    *,
+    umap: bool = True,
+    min_counts: float | None = None,
+    max_counts: float | None = None,
+    min_genes: float | None = None,
+    max_genes: float | None = None,
+    max_mito: float | None = None,
+    seed: int = 0,
+) -> None:
     """Add variable genes, 50 principal components and a UMAP, in place, as Seurat 5 computes them.
 
     Writes `var["highly_variable"]`, `obsm["X_pca"]`, `uns["pca"]["variance"]` and, unless `umap` is off,
-    `obsm["X_umap"]`. X must hold raw counts and stays as it is. Cells without counts are dropped with a warning.
+    `obsm["X_umap"]`. X must hold raw counts and stays as it is. First, with a warning, it drops the cells without
+    counts, empty droplets (unless `min_counts` is given) and the cells outside the limits; `max_mito` is in percent.
     """
-    filled, components = _components_of_filled_cells(as_counts(adata.X))
-    if not filled.all():
-        adata._inplace_subset_obs(filled)  # the only way in place; scanpy's filters use it too
+    counts = shared_counts(adata)
+    limits = {"max_counts": max_counts, "min_genes": min_genes, "max_genes": max_genes, "max_mito": max_mito}
+    found = measure(counts, [] if max_mito is None else GeneIndex(adata.var).labels)
+    kept = passing(found, min_counts=min_counts, **limits)
+    notes = left_out_notes(found, kept, min_counts)
+    if kept.sum() < MIN_CELLS <= np.count_nonzero(found.depth):
+        raise InputError(f"Only {int(kept.sum())} cells pass the limits and {MIN_CELLS} are needed; widen the limits.")
+    components = _remembered_components(counts if kept.all() else counts[kept])
+    for note in components.notes + notes:
+        warnings.warn(note, DataWarning, stacklevel=2)
+    if not kept.all():
+        adata._inplace_subset_obs(kept)  # the only way in place; scanpy's filters use it too
     elif adata.is_view:
         adata._init_as_actual(adata.copy())
     adata.var["highly_variable"] = np.isin(np.arange(adata.n_vars), components.genes)
@@ -40,23 +63,23 @@ def coordinates(adata: AnnData, use_rep: str | None, n_pcs: int) -> tuple[Mask, 
     """Which cells have a place in the space, and its first `n_pcs` columns for them. `adata` is not changed."""
     require_whole("n_pcs", n_pcs, 1, 10_000)
     if use_rep is None and "X_pca" not in adata.obsm:
-        return coordinates_of_counts(adata.X, n_pcs)
+        return coordinates_of_counts(shared_counts(adata), n_pcs)
     name = use_rep or "X_pca"
     require_one_of("embedding", name, list(adata.obsm))
-    return np.ones(adata.n_obs, bool), as_points(np.asarray(adata.obsm[name])[:, :n_pcs])
+    points = as_points(np.asarray(adata.obsm[name])[:, :n_pcs])
+    return np.ones(adata.n_obs, bool), unit_length(points) if name == ON_SPHERE else points
 
 
 def coordinates_of_counts(matrix: Any, n_pcs: int) -> tuple[Mask, Floats]:
-    filled, components = _components_of_filled_cells(as_counts(matrix))
-    return filled, as_points(components.scores[:, :n_pcs])
-
-
-def _components_of_filled_cells(counts: sparse.csr_array) -> tuple[Mask, Components]:
-    filled = cell_totals(counts) > 0
+    counts = as_counts(matrix)
+    totals = cell_totals(counts)
+    filled = totals > 0
+    if least_depth(totals) > 1:
+        warnings.warn("These look like unfiltered droplets; prepare drops the empty ones.", DataWarning, stacklevel=3)
     components = _remembered_components(counts if filled.all() else counts[filled])
     for note in components.notes + ([] if filled.all() else [empty_cells_note(filled)]):
         warnings.warn(note, DataWarning, stacklevel=3)
-    return filled, components
+    return filled, as_points(components.scores[:, :n_pcs])
 
 
 @cached(LRUCache(1), key=counts_fingerprint, lock=Lock())

@@ -19,7 +19,8 @@ _PLAIN_AXIS = re.compile(r"(?:X?_)?()([xyz])", re.IGNORECASE)
 
 def tidy(table: pd.DataFrame, kind: str, findings: Findings) -> pd.DataFrame:
     """Columns with distinct names and values of one plain type, so that they can be shown and saved."""
-    columns, unusable = {}, []
+    columns: dict[str, object] = {}
+    unusable = []
     for label, column in table.items():
         name = free_name(str(label), columns)
         if column.dtype == object and types.infer_dtype(column) != "string":

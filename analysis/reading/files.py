@@ -140,6 +140,6 @@ def _kind(path: Path, name: str) -> Kind:
         raise InputError(f"{name} is damaged or is not {promised}, despite its name; save it again or rename it.")
     if b"\0" in start and not start.startswith((b"\xff\xfe", b"\xfe\xff")):
         raise InputError(
-            f"{name} is in no format that can be read; open h5ad, zarr, 10x h5, mtx, loom, rds, rda, xlsx or UTF-8 text."
+            f"{name} is in no known format; open h5ad, zarr, 10x h5, mtx, loom, rds, rda, xlsx or UTF-8 text."
         )
     return "text"

@@ -30,7 +30,7 @@ def join(samples: dict[str, Sample], findings: Findings) -> Sample:
     union = pd.Index(np.concatenate([key.to_numpy() for key in keys])).unique()
     positions = [union.get_indexer(key) for key in keys]
     sizes = (part.X.nnz if sparse.issparse(part.X) else np.count_nonzero(part.X) for part in parts.values())
-    require_memory("The joined data set", 12 * sum(sizes))
+    require_memory("The joined data set", 12 * int(sum(sizes)))
     matrices, labels, lists = [], [], {}
     for (name, part), columns in zip(parts.items(), positions, strict=True):
         matrices.append(widened(sparse.csr_matrix(part.X), columns, len(union)))

@@ -56,9 +56,10 @@ def _attributes(
     group: Any, size: int, usual_names: tuple[str, ...], likeness: int, findings: Findings
 ) -> tuple[pd.DataFrame, dict[str, Any]]:
     """The columns, indexed by the one that holds names, and the attributes that have several numbers a row."""
-    columns, arrays = {}, {}
+    columns: dict[str, Any] = {}
+    arrays = {}
     for key, dataset in group.items():
-        values = texts(dataset) if isinstance(dataset, h5py.Dataset) else np.empty(0)
+        values: Any = texts(dataset) if isinstance(dataset, h5py.Dataset) else np.empty(0)
         if np.shape(values)[:1] != (size,) or values.ndim > 2:
             findings.set_aside.append(f"The attribute {key}, because it does not have one entry a row.")
         elif values.dtype.names:  # as SCope stores clusterings and embeddings

@@ -100,9 +100,9 @@ def _annotate(sample: Sample, tables: list[Table], used: list[File], findings: F
             matched.append(table.file)
             findings.found += attempt.found
             findings.set_aside += attempt.set_aside
-    for table, error in unmatched:
+    for table, refusal in unmatched:
         if table.file.is_named and table.file not in (*matched, *used):
-            raise error
-        cause = "none of its rows names a cell." if isinstance(error, UnmatchedError) else f"of this: {error}"
+            raise refusal
+        cause = "none of its rows names a cell." if isinstance(refusal, UnmatchedError) else f"of this: {refusal}"
         findings.set_aside.append(f"{table.name}, because {cause}")
     return matched

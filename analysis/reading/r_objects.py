@@ -213,6 +213,8 @@ def _experiment(value: Value, name: str, findings: Findings) -> _Object:
 
 
 def _bare(value: Value, name: str, findings: Findings) -> _Object:
+    if "data.frame" in value.classes and any(item.texts() or item.classes for item in value.items()):
+        raise InputError(f"{name} is a data frame with columns of labels, not counts; save metadata with write.csv.")
     matrix: Any
     matrix, rows, columns = _piece(value, name)
     rows, columns = rows or list(map(str, range(matrix.shape[1]))), columns or list(map(str, range(matrix.shape[0])))

@@ -1,4 +1,4 @@
-"""R's saved objects as plain values. rdata parses them; nothing is evaluated, and only what is asked for is converted."""
+"""R's saved objects as plain values. rdata parses them; nothing is evaluated, and only what is needed is converted."""
 
 import struct
 from pathlib import Path

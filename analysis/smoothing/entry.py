@@ -11,6 +11,7 @@ from cellhood.analysis.counts import as_counts
 from cellhood.analysis.errors import DataWarning, require_whole
 from cellhood.analysis.genes import gene_positions
 from cellhood.analysis.jobs.cluster import spread_on
+from cellhood.analysis.measured import coverage_of, require_measured, shared_positions
 from cellhood.analysis.neighbours.table import N_PCS
 from cellhood.analysis.smoothing.correlation import Correlation, correlate
 from cellhood.analysis.smoothing.inputs import (
@@ -47,11 +48,16 @@ def smooth(
     values. `tricube` and `shifted_tricube` pool with weights that reach 0 at the `width`-th nearest other cell
     (20 and 2k by default). `raw` does not smooth. `attrs` has the median `effective_size` and `own_weight`.
     `thin` keeps each count with that probability, while the neighbours still come from all counts.
+    A gene that some samples do not list can be shown only `raw`, and is NaN in their cells.
     """
     n_others = reach(method, k, width)
-    data = gene_in_space(adata, gene, use_rep, n_pcs, needs_space=n_others > 0, thin=thin, seed=seed)
+    data = gene_in_space(
+        adata, gene, use_rep, n_pcs, needs_space=n_others > 0, needs_measured=method != "raw", thin=thin, seed=seed
+    )
     smoother = remembered_smoother(data.points, method, n_others, seed)
     values = pd.Series(smoother(data.counts, data.totals), data.cells, name=gene if isinstance(gene, str) else "score")
+    if (coverage := coverage_of(adata)) is not None:
+        values[~coverage.measured_cells(gene_positions(adata.var, gene))[data.filled]] = np.nan
     values.attrs = {"effective_size": smoother.effective_size, "own_weight": smoother.own_weight}
     return values
 
@@ -139,7 +145,8 @@ def scan(
     `scheduler`, the genes are spread over its workers.
     """
     require_whole("k", k, 1, _MOST_K)
-    positions = slice(None) if genes is None else list(gene_positions(adata.var, genes))
+    positions = shared_positions(adata) if genes is None else list(gene_positions(adata.var, genes))
+    require_measured(adata, [] if genes is None else gene_positions(adata.var, genes))
     names = adata.var_names[positions]
     data = gene_in_space(adata, names[0], use_rep, n_pcs)
     by_gene = as_counts(adata.X)[:, positions][data.filled].tocsc()
@@ -164,7 +171,9 @@ def correlation(
 ) -> Correlation:
     """Two genes' correlation, `raw` and `smoothed`, beside `null_raw` and `null_smoothed` of unrelated genes."""
     data = gene_in_space(adata, first, use_rep, n_pcs)
-    other = counts_and_totals(adata.X, gene_positions(adata.var, second))[0][data.filled]
+    positions = gene_positions(adata.var, second)
+    require_measured(adata, positions)
+    other = counts_and_totals(adata.X, positions)[0][data.filled]
     smoother = remembered_smoother(data.points, method, reach(method, k, width), seed)
     counts, totals = thin_gene(np.array([data.counts, other]), data.totals, thin, seed=seed)
     return correlate(counts[0], counts[1], totals, smoother, seed=seed)

@@ -14,9 +14,10 @@ from scipy import sparse
 
 from cellhood.analysis.arrays import Floats, Integers, Mask, fingerprint
 from cellhood.analysis.compiled import summing_kernel
-from cellhood.analysis.counts import NO_COUNTS, as_counts, empty_cells_note
+from cellhood.analysis.counts import EXACT_IN_SINGLE_PRECISION, NO_COUNTS, as_counts, empty_cells_note
 from cellhood.analysis.errors import DataWarning, InputError, require_one_of
 from cellhood.analysis.genes import gene_positions
+from cellhood.analysis.measured import announced_shared_genes, only_shared, require_measured
 from cellhood.analysis.neighbours.search import remembered_neighbours
 from cellhood.analysis.neighbours.table import Neighbours, as_points
 from cellhood.analysis.preprocessing.entry import coordinates
@@ -26,7 +27,6 @@ from cellhood.analysis.smoothing.thinning import Holdout, half_space, held_count
 from cellhood.analysis.threads import THREADS, for_each_block
 
 Genes = str | Sequence[str]
-_EXACT_IN_SINGLE_PRECISION = 2**24
 
 
 @dataclass(frozen=True)
@@ -47,12 +47,17 @@ def gene_in_space(
     n_pcs: int,
     *,
     needs_space: bool = True,
+    needs_measured: bool = True,
     holdout: Holdout | None = None,
     thin: float = 1,
     seed: int = 0,
 ) -> GeneInSpace:
     positions = gene_positions(adata.var, gene)
+    if needs_measured:
+        require_measured(adata, positions)
     counts, totals = counts_and_totals(adata.X, positions)
+    if (shared := announced_shared_genes(adata)) is not None:
+        totals = as_counts(adata.X) @ shared.astype(np.float64)
     filled = totals > 0
     kept = slice(None) if filled.all() else filled
     counts, totals, placed = counts[kept], totals[kept], np.ones(len(filled), bool)
@@ -60,7 +65,7 @@ def gene_in_space(
         require_one_of("holdout", holdout, get_args(Holdout))
         if use_rep is not None:
             raise InputError("A holdout computes its own PCs, so it cannot be combined with use_rep; drop one.")
-        matrix = as_counts(adata.X)[kept].tocsc()
+        matrix = only_shared(as_counts(adata.X), shared)[kept].tocsc()
         if holdout == "gene":
             scores = principal_components(matrix, without=positions).scores
         else:
@@ -121,7 +126,7 @@ def _read_rows(
             excess += abs(abs(np.floor(row[entry])) - row[entry])
         is_faulty |= excess != 0
         totals[cell] = total
-        if total >= _EXACT_IN_SINGLE_PRECISION:
+        if total >= EXACT_IN_SINGLE_PRECISION:
             totals[cell] = 0
             for entry in range(len(row)):
                 totals[cell] += row[entry]
