@@ -23,6 +23,7 @@ from .analysis.neighbours.entry import neighbourhoods as neighbourhoods
 from .analysis.neighbours.entry import points as points
 from .analysis.preprocessing.entry import prepare as prepare
 from .analysis.quality import quality as quality
+from .analysis.reading.entry import adopt as adopt
 from .analysis.reading.entry import inspect as inspect
 from .analysis.reading.entry import read as read
 from .analysis.reading.examples import example as example

@@ -13,8 +13,6 @@ from cellhood.components.batch import clusters, components, spaces, summary, tes
 from cellhood.components.control_values import count_stepper
 from cellhood.components.scene import Properties, Scene
 
-_SHARED_K = 50
-
 
 def show_test(space: Space) -> Scene:
     state, tested = space.state, batch.sample(space)
@@ -49,7 +47,7 @@ def show_spaces(space: Space) -> Scene:
     """The first space is waited for, and the others join it as their jobs end."""
     space = space.variant(space="")
     state, tested = space.state, batch.sample(space)
-    k = state.batch_k or min(_SHARED_K, tested.grid[-1])
+    k = batch.shared_k(space, tested)
 
     def scored(name: str, title: str) -> spaces.Scored:
         scores = batch.space_scores(space, tested, name, k)

@@ -63,8 +63,7 @@ def show_groups(space: Space) -> Scene:
 
 def show_uncertainty(space: Space) -> Scene:
     whole = hierarchy.hierarchy(space)
-    middle = groups.shown_levels(whole.tree, None)[0]
-    shown = middle if space.state.level is None else min(space.state.level, whole.tree.top)
+    shown = groups.shown_level(whole.tree, space.state.level)
     stability = hierarchy.stability(space, whole)
     drawn = uncertainty.scene(whole, shown, stability, space.meanwhile(lambda: hierarchy.posterior(space, whole)))
     if space.state.rounds:

@@ -6,7 +6,7 @@ from cellhood.analysis.errors import InputError
 from cellhood.analysis.explorer.maps import map_of
 from cellhood.analysis.explorer.space import Space
 from cellhood.analysis.export.tables import with_index_as_columns
-from cellhood.callbacks.picture import SCENES
+from cellhood.callbacks.scenes import scene_of
 from cellhood.components.scene import Layer, Plot, Sheet
 
 
@@ -15,7 +15,7 @@ def panel_numbers(space: Space, panel: str) -> tuple[str, pd.DataFrame]:
 
     A scene's table whose index is called `cell` holds positions among the shown cells, which become their names.
     """
-    scene = SCENES[space.state.tab](space)
+    scene = scene_of(space)
     kinds: dict[str, list[Layer] | list[Plot] | list[Sheet]] = {
         "map": scene.layers,
         "plot": scene.plots,
@@ -24,6 +24,7 @@ def panel_numbers(space: Space, panel: str) -> tuple[str, pd.DataFrame]:
     found = {f"{kind}-{slot}": panels[slot] for kind, panels in kinds.items() for slot in range(len(panels))}.get(panel)
     if isinstance(found, Layer):
         table = _map_numbers(space, found)
+        table = table if found.group is None else table[scene.split == found.group]
     elif found and found.numbers:
         table = found.numbers()
     else:

@@ -8,9 +8,10 @@ import pandas as pd
 from anndata import AnnData
 
 from cellhood.analysis.arrays import Mask
-from cellhood.analysis.counts import as_counts, cell_totals, empty_cells_note
+from cellhood.analysis.counts import cell_totals, empty_cells_note
 from cellhood.analysis.errors import DataWarning, InputError, require_one_of
 from cellhood.analysis.markers.wilcoxon import Ranked, best_first
+from cellhood.analysis.measured import shared_counts, shared_genes
 
 
 def markers(adata: AnnData, cells: Any, *, against: Any = None) -> pd.DataFrame:
@@ -23,7 +24,7 @@ def markers(adata: AnnData, cells: Any, *, against: Any = None) -> pd.DataFrame:
     """
     first = _mask(adata, cells)
     second = ~first if against is None else _mask(adata, against)
-    counts = as_counts(adata.X)
+    counts, shared = shared_counts(adata), shared_genes(adata)
     totals, used = cell_totals(counts), first | second
     if not (filled := totals[used] > 0).all():
         warnings.warn(empty_cells_note(filled), DataWarning, stacklevel=2)
@@ -32,7 +33,8 @@ def markers(adata: AnnData, cells: Any, *, against: Any = None) -> pd.DataFrame:
     table = ranked.compare(first[used], second[used])
     if in_both := table.attrs["in_both"]:
         warnings.warn(f"Left out {in_both:,} cells that are on both sides.", DataWarning, stacklevel=2)
-    return best_first(table.set_axis(adata.var_names))
+    table = table.set_axis(adata.var_names)
+    return best_first(table if shared is None else table[shared])
 
 
 def _mask(adata: AnnData, cells: Any) -> Mask:

@@ -10,6 +10,7 @@ from cellhood.analysis.arrays import Floats, Integers
 from cellhood.analysis.errors import InputError
 
 N_PCS = 30
+ON_SPHERE = "X_cca_l2"  # its cells are at unit length in however many dimensions are used
 # Up to this many cells the search is exact; docs/performance.md has the measurement behind it.
 EXACT_LIMIT = 200_000
 

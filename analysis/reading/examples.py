@@ -52,11 +52,13 @@ EXAMPLES = {
 }
 
 
-def example(name: str, *, folder: str | os.PathLike[str] | None = None, progress: Progress = quiet) -> "AnnData":
+def example(
+    name: str, *, folder: str | os.PathLike[str] | None = None, progress: Progress = quiet, **options: str | None
+) -> "AnnData":
     """Read "kang" or "pbmc3k", after downloading it into `folder` (by default the user's cache) if it is not there."""
     from cellhood.analysis.reading.entry import read
 
-    return read(fetch(name, folder=folder, progress=progress), progress=progress)
+    return read(fetch(name, folder=folder, progress=progress), progress=progress, **options)
 
 
 def fetch(name: str, *, folder: str | os.PathLike[str] | None = None, progress: Progress = quiet) -> Path:

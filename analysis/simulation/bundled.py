@@ -1,7 +1,7 @@
 """The simulated data set that opens when no file is given. Run this module to make it again."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -9,11 +9,11 @@ if TYPE_CHECKING:
 BUNDLED_FILE = Path(__file__).parents[2] / "assets" / "simulated_blood.h5ad"
 
 
-def bundled() -> "AnnData":
-    """The simulated cells that the page opens on, with their PCs and their map."""
+def bundled(**options: Any) -> "AnnData":
+    """The simulated cells that the page opens on, with their PCs and their map. `options` are those of `read`."""
     from cellhood.analysis.reading.entry import read
 
-    return read(BUNDLED_FILE)
+    return read(BUNDLED_FILE, **options)
 
 
 def write_bundled() -> None:

@@ -62,12 +62,13 @@ def simulate(
     )
 
 
-def true_rate(adata: AnnData, gene: str) -> pd.Series:
+def true_rate(adata: AnnData, gene: str | list[str]) -> pd.Series:
     """In simulated data, the share of each cell's counts that a gene has in expectation."""
     if "true_factors" not in adata.obsm or "true_loadings" not in adata.varm:
         raise InputError("Only simulated data have true rates; make some with cellhood.simulate().")
     loadings = adata.varm["true_loadings"][list(gene_positions(adata.var, gene))]
-    return pd.Series(summed_true_rates(adata.obsm["true_factors"], loadings), adata.obs_names, name=gene)
+    name = gene if isinstance(gene, str) else "score"
+    return pd.Series(summed_true_rates(adata.obsm["true_factors"], loadings), adata.obs_names, name=name)
 
 
 def summed_true_rates(factors: Floats, loadings: Floats) -> Floats:

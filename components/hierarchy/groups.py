@@ -32,6 +32,10 @@ def shown_levels(tree: Tree, chosen: tuple[int, int] | None) -> tuple[int, int]:
     return finest, coarsest
 
 
+def shown_level(tree: Tree, chosen: int | None) -> int:
+    return shown_levels(tree, None)[0] if chosen is None else min(chosen, tree.top)
+
+
 def scene(whole: Hierarchy, tree: Tree, levels: tuple[int, int], layer: Layer, plot: Figure, numbers: Numbers) -> Scene:
     """`tree` is the whole hierarchy, or the branch that was drilled into."""
     marks = {level: str(tree.numbers[level]) for level in range(tree.top + 1)}

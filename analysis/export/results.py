@@ -1,0 +1,103 @@
+"""Every analysis of the shown cells as one AnnData. docs/exports.md lists its contents."""
+
+import platform
+from functools import partial
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy import sparse
+
+from cellhood.analysis import measured
+from cellhood.analysis.errors import InputError
+from cellhood.analysis.explorer import hierarchy
+from cellhood.analysis.explorer.space import Space
+from cellhood.analysis.export.h5ad import free_name, write
+from cellhood.analysis.export.parts import PARTS, Part
+from cellhood.analysis.hierarchy import records
+from cellhood.analysis.hierarchy.graphs import modularity, simple_graph
+from cellhood.analysis.hierarchy.result import LevelLengths
+from cellhood.analysis.hierarchy.stored import KEY
+from cellhood.analysis.hierarchy.tree import GRAPH_K
+from cellhood.analysis.jobs.job import NotReadyError
+
+__all__ = ["FORMAT_VERSION", "results", "write"]
+FORMAT_VERSION = 1
+_LIBRARIES = ("cellhood", "anndata", "harmonypy", "numba", "numpy", "pandas", "pynndescent", "scipy", "umap-learn")
+
+
+def results(space: Space) -> AnnData:
+    """Raises `NotReadyError` until all is there. By then every job that can run is started and in `space.awaited`."""
+    address, earlier = space.asked.address(), len(space.awaited)
+    space = space.variant(view="smooth", tab="maps")
+    parts, skipped = {}, {}
+    for name, make in PARTS.items():
+        try:
+            if part := space.meanwhile(partial(make, space)):
+                parts[name] = part
+        except InputError as error:
+            skipped[name] = str(error)
+    if awaited := space.awaited[earlier:]:
+        raise NotReadyError(max(awaited, key=lambda status: status.state != "running"))
+
+    adata = _own_data(space)
+    analyses = {name: found for name, part in parts.items() if (found := _add(adata, space, part))}
+    if "hierarchy" in parts:
+        analyses["hierarchy"] = {"key": _add_hierarchy(adata, space)}
+    if adata.obsm and not any(name.startswith("X_") for name in adata.obsm):
+        adata.obsm["X_map"] = next(iter(adata.obsm.values()))  # cellxgene takes only such names for maps
+    settings = space.state.model_dump(exclude={"view", "tab"}, mode="json")
+    adata.uns["cellhood"] = {
+        "format_version": FORMAT_VERSION,
+        "simulated": space.dataset.simulated,
+        "parameters": {"address": address}
+        | {name: value for name, value in settings.items() if value not in (None, "", [])},
+        "versions": {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES},
+        "analyses": analyses,
+        "skipped": skipped,
+        "notes": space.data_notes(),
+    }
+    return adata
+
+
+def _own_data(space: Space) -> AnnData:
+    dataset, cells = space.dataset, space.cells
+    adata = AnnData(
+        sparse.csr_matrix(dataset.listed.tocsr()[cells]),
+        dataset.obs.iloc[cells].copy(),
+        dataset.var.copy(),
+        obsm={name: array[cells] for name, array in dataset.embeddings.items()},
+    )
+    if coverage := dataset.coverage:
+        adata.varm[measured.KEY] = pd.DataFrame(coverage.listed, adata.var_names, coverage.samples)
+    for name in dataset.annotated:
+        column = space.groupings[name]
+        adata.obs[free_name(name, adata.obs)] = pd.Categorical.from_codes(column.codes, column.labels)
+    return adata
+
+
+def _add(adata: AnnData, space: Space, part: Part) -> dict[str, Any]:
+    """Its summary, and where its values went. Cells that it does not cover get NaN."""
+    placed, record = np.isin(space.cells, part.cells), dict(part.summary)
+    for slot in ("obs", "obsm", "var"):
+        for wanted, values in getattr(part, slot).items():
+            name = free_name(wanted, getattr(adata, slot))
+            is_whole = slot == "var" or placed.all()
+            getattr(adata, slot)[name] = values.copy() if is_whole else records.for_all_cells(values, placed)
+            record.setdefault(slot, []).append(name)
+    return record
+
+
+def _add_hierarchy(adata: AnnData, space: Space) -> str:
+    found, points = hierarchy.hierarchy(space), space.points()
+    assert found.lengths is not None
+    taken = {str(name).rpartition("_level_")[0] for name in adata.obs}
+    key, labels = free_name(KEY, taken), found.tree.labels
+    graph = simple_graph(space.neighbours(GRAPH_K - 1, points).matrix())
+    lengths = LevelLengths(found.lengths, np.array([modularity(graph, level) for level in labels]))
+    params = {"deg_corr": found.degree_corrected, "random_seed": hierarchy.fit_options(space.state.fit)["seed"]}
+    params |= {"n_init": 1, "n_neighbors": GRAPH_K, "n_pcs": points.scores.shape[1]}
+    records.write_measured(adata, key, np.ones(adata.n_obs, bool), graph, labels, params, lengths)
+    return key

@@ -1,0 +1,124 @@
+"""The scripts of the Smooth and Residuals views."""
+
+from typing import Any, get_args
+
+from cellhood.analysis.errors import InputError
+from cellhood.analysis.explorer import conditions, smoothing
+from cellhood.analysis.explorer.selection import against_of, selection_of
+from cellhood.analysis.smoothing.smoothers import TAPERED, Method, reach
+from cellhood.components.code.writer import ADATA, Name, Writer, literal
+
+
+def maps(code: Writer) -> None:
+    state, dataset = code.state, code.space.dataset
+    space = code.embed()
+    if not dataset.has_counts:
+        code.add(f"values = adata[:, {literal(list(dataset.positions(state.gene)))}].to_df().sum(axis=1)")
+        code.call("around", "neighbourhoods", ADATA, k=min(state.k, code.space.n_cells), **space)
+        code.add("means = pd.Series(values.to_numpy(float)[around].mean(axis=1), around.index)")
+        code.show("values", "means")
+        return
+    gene, has_truth = code.gene(), "truth" in state.beside
+    code.add("smoothed = pd.DataFrame()")
+    for method in get_args(Method):
+        if has_truth or method in (*state.beside, state.method):
+            options = _smoother(code, method) | ({} if method == "raw" else space)
+            code.call(f"smoothed[{method!r}]", "smooth", ADATA, gene, **options)
+    if has_truth:
+        code.add(
+            "truth = np.log1p(1e4 * ch.true_rate(adata, gene))",
+            "gaps = smoothed.sub(truth, axis=0)",
+            "errors = pd.DataFrame({'root_mean_square': (gaps**2).mean() ** 0.5, 'bias': gaps.mean()})",
+        )
+    code.show("smoothed", *["errors"] * has_truth)
+
+
+def gallery(code: Writer) -> None:
+    space = code.embed()
+    code.add("smoothed = pd.DataFrame()", f"for gene in {literal(smoothing.gallery_genes(code.space))}:")
+    options = _smoother(code, code.state.method) | space
+    code.call("    smoothed[gene]", "smooth", ADATA, Name("gene"), **options)
+    code.show("smoothed")
+
+
+def tuning(code: Writer) -> None:
+    options: dict[str, Any] = _judged(code) | {"thin": _thin(code)}
+    gene, whole = code.gene(), smoothing.judged(code.space)[1]
+    curves = {
+        "k": smoothing.k_steps(code.space, options["k"]),
+        "n_pcs": smoothing.pc_steps(code.space, whole),
+    }
+    for name, steps in curves.items():
+        code.add(f"by_{name} = {{}}", f"for {name} in {literal(steps)}:")
+        code.call(f"    by_{name}[{name}]", "loo_score", ADATA, gene, **options | {name: Name(name)})
+    code.show("by_k", "by_n_pcs")
+
+
+def pair(code: Writer) -> None:
+    options = _smoother(code, code.state.method) | code.embed()
+    code.call("result", "correlation", ADATA, code.gene(), smoothing.versus(code.space), **options)
+    code.show("result.raw", "result.smoothed", "np.quantile(abs(result.null_smoothed), 0.95)")
+
+
+def differences(code: Writer) -> None:
+    state, labels = code.state, conditions.side_labels(code.space)
+    space, gene = code.embed(), code.gene()
+    groups = tuple(code.values(state.condition, [state.reference, state.treated]))
+    sides = {"condition": code.column(state.condition), "groups": groups}
+    code.call("difference", "difference", ADATA, gene, **sides, k=state.k, **space)
+    shown, among = ["difference", "difference.attrs['noise_floor']"], ADATA
+    if selection := selection_of(code.space):
+        among = Name(f"adata[{code.selection('selected', state.select, selection)}]")
+    if not selection or len(set(labels[selection.members])) == 2:
+        code.call("ranked", "rank_differences", among, **sides)
+        shown.append("ranked")
+        if state.donor:
+            code.call("donors", "donor_differences", among, gene, donor=code.column(state.donor), **sides)
+            shown.append("donors")
+    code.show(*shown)
+
+
+def markers(code: Writer) -> None:
+    if not (selection := selection_of(code.space)):
+        raise InputError("Markers describe a selection and there is none; select some cells first.")
+    first, against = code.selection("selected", code.state.select, selection), against_of(code.space)
+    code.call(
+        "markers", "markers", ADATA, first, against=against and code.selection("against", code.state.against, against)
+    )
+    code.show("markers")
+
+
+def residuals(code: Writer) -> None:
+    options = _model(code) | _judged(code)
+    gene = code.gene()
+    code.call("residuals", "residuals", ADATA, gene, **options)
+    code.call("histogram, qq", "residual_plots", ADATA, gene, plain=code.state.plots == "plain" or None, **options)
+    code.show("residuals", "residuals.attrs", "histogram", "qq")
+
+
+def scan(code: Writer) -> None:
+    options = _model(code) | {"k": code.space.within_reach(code.state.k)[0]} | code.embed()
+    gene = code.gene()
+    code.call("scan", "scan", ADATA, **options)
+    code.call("residuals", "residuals", ADATA, gene, **options)
+    code.show("scan", "residuals")
+
+
+def _smoother(code: Writer, method: Method) -> dict[str, Any]:
+    n_others = code.space.within_reach(reach(method, code.state.k, code.state.width))[0]
+    size = {} if method == "raw" else {"width": n_others} if method in TAPERED else {"k": n_others + 1}
+    return {"method": method, **size, "thin": _thin(code)}
+
+
+def _thin(code: Writer) -> float | None:
+    return code.state.thin if code.state.thin < 1 else None
+
+
+def _model(code: Writer) -> dict[str, Any]:
+    return {"model": code.state.model, "dispersion": code.state.dispersion}
+
+
+def _judged(code: Writer) -> dict[str, Any]:
+    state = code.state
+    space = {"holdout": state.holdout, "n_pcs": state.n_pcs} if state.holdout else code.embed()
+    return {"k": code.space.within_reach(state.k)[0], **space}
