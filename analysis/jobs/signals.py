@@ -1,5 +1,6 @@
 """What passes between a job and its server: progress one way, a request to stop the other, and errors."""
 
+import errno
 import time
 import traceback
 from collections.abc import Callable
@@ -65,6 +66,8 @@ def plain(error: Exception) -> Exception:
         return InputError(*error.args)
     if isinstance(error, MemoryError):
         return FailedError("It ran out of memory; close other programs or use fewer cells.")
+    if getattr(error, "errno", None) == errno.ENOSPC:  # numba saves each kernel that it compiles
+        return FailedError("It could not write to a full disk; free some space and try again.")
     failure = FailedError(f"It ended with an unexpected {type(error).__name__}; the terminal has the details.")
     failure.add_note("".join(traceback.format_exception(error)))
     return failure

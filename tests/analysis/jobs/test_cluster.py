@@ -150,6 +150,21 @@ def test_the_page_gets_the_local_results_and_its_scan_and_kbet_are_split(bench, 
     assert len(placed) >= 3 + expected[2] + 1
 
 
+def test_splitting_a_job_does_not_load_numba_in_the_server(dask):
+    code = """
+import sys, numpy as np
+from cellhood.analysis.batch.clusters import cluster_curves
+from cellhood.analysis.jobs import cluster
+from cellhood.analysis.smoothing import scan
+cluster.CONNECT_SECONDS, cells = 60, np.arange(200)
+with cluster.spread_on(sys.argv[1]) as spread:
+    points = np.random.default_rng(0).random((200, 5), np.float32)
+    curves = cluster_curves(points, cells % 2, cells // 100, spread=spread)
+sys.exit(len(curves.split()) != 2 or "numba" in sys.modules)
+"""
+    assert subprocess.run([sys.executable, "-c", code, dask.address]).returncode == 0
+
+
 def test_each_worker_receives_the_data_once(cluster, bench):
     def job(_):
         split = Split("Looking", toy_jobs.whereabouts, (toy_jobs.Counted(bench.folder),), range(4))

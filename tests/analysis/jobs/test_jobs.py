@@ -1,3 +1,4 @@
+import errno
 import os
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from cellhood import InputError
 from cellhood.analysis.jobs import job as job_module
 from cellhood.analysis.jobs import lane, turns, worker
 from cellhood.analysis.jobs.job import Visitor
+from cellhood.analysis.jobs.signals import plain
 
 
 def test_jobs_run_on_one_warm_process(bench):
@@ -99,6 +101,11 @@ def test_errors_reach_the_visitor_and_run_again_only_on_request(bench):
     assert (bench.status(job).state, len(bench.runs())) == ("failed", 2)
     bench.jobs.forget_failure(job.key)
     assert (bench.finish(job).state, len(bench.runs())) == ("failed", 3)
+
+
+@pytest.mark.parametrize(("error", "words"), [(MemoryError(), "of memory"), (OSError(errno.ENOSPC, ""), "full disk")])
+def test_running_out_of_something_is_named(error, words):
+    assert words in str(plain(error))
 
 
 def test_a_short_job_passes_another_visitors_long_one_on_a_spare_worker(bench, monkeypatch):

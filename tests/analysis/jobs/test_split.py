@@ -1,0 +1,27 @@
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from cellhood.analysis.jobs.split import Split, in_turn
+from cellhood.analysis.threads import one_blas_thread
+
+
+def test_pieces_run_in_order_and_report_as_one_weighted_stage():
+    def times(factor, piece, progress):
+        progress("Its own stage", 0.5)
+        return factor * piece
+
+    reports = []
+    assert in_turn(Split("All", times, (10,), [1, 2], [3, 1]), lambda *report: reports.append(report)) == [10, 20]
+    assert reports == [("All", share) for share in (0.375, 0.75, 0.875, 1)]
+
+
+def test_blas_keeps_to_one_thread_until_the_last_of_two_jobs_leaves():
+    def threads():
+        return {library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"}
+
+    with threadpool_limits(2, user_api="blas"):
+        before, first, second = threads(), one_blas_thread(), one_blas_thread()
+        first.__enter__()
+        with second:
+            first.__exit__(None, None, None)
+            assert threads() <= {1}
+        assert threads() == before
