@@ -3,7 +3,6 @@
 import numpy as np
 
 from cellhood.analysis.explorer import markers, smoothing
-from cellhood.analysis.explorer.columns import Groups
 from cellhood.analysis.explorer.selection import Selection, against_of, name_of, selection_of
 from cellhood.analysis.explorer.space import PENDING, Space
 from cellhood.analysis.jobs.job import Status
@@ -19,7 +18,7 @@ _MOST_ENTRIES_UNASKED = 60_000_000
 
 
 def show_markers(space: Space) -> Scene:
-    selection, column = selection_of(space), next(iter(_make_up_columns(space)), None)
+    selection, column = selection_of(space), next(iter(markers.make_up_columns(space)), None)
     if selection is None:
         return marker_scenes.without_selection(
             column_layer(column) if column else raw_layer(smoothing.expression(space))
@@ -47,13 +46,9 @@ def panel_parts(space: Space, selection: Selection | None) -> tuple[Properties, 
         name_of(word, dataset) or counted(int(np.count_nonzero(explorer.cells_named(word))), "selected cell")
         for word in state.within
     ]
-    parts = panels.panel(selection, against_of(space), space.n_cells, _make_up_columns(space)) | {
+    parts = panels.panel(selection, against_of(space), space.n_cells, markers.make_up_columns(space)) | {
         "top-markers": {"children": top},
         "own-columns": {"children": panels.own_columns(own, space.asked)},
         "crumbs": {"children": panels.breadcrumb(steps, state)},
     }
     return parts, quiet.awaited
-
-
-def _make_up_columns(space: Space) -> list[Groups]:
-    return [space.groupings[space.state.makeup]] if space.state.makeup else space.summary_columns()

@@ -39,6 +39,7 @@ def kbet(
     test_size: int | None = None,
     n_repeats: int = N_REPEATS,
     extra_tests: bool = False,
+    with_curve: bool = False,
     subsample: int | None = None,
     stratified: bool = False,
     neighbours: Any = None,
@@ -58,7 +59,7 @@ def kbet(
     Without `k`, or with several, the smallest size with the highest rejection rate is used. With `adapt`, cells that
     are in nobody's neighbourhood are left out of the batch shares if their make-up is unusual. Each of `n_repeats`
     draws `test_size` cells. `extra_tests` adds the likelihood-ratio and exact tests. `subsample` keeps only that many
-    cells, equally from each batch if `stratified`.
+    cells, equally from each batch if `stratified`. `with_curve` counts the usual sizes too, beside a single `k`.
 
     `neighbours` replaces the search, and `data` may then be None. It is a table of cell numbers, nearest first; a
     sparse graph; or a key of `obsp`. A graph's `edges` are "distances" or "weights"; by default distances, unless
@@ -79,7 +80,8 @@ def kbet(
             cells, points = cells[chosen], points[chosen]
         batches = _batches_of(cells, codes, names)
         sizes = size_grid(len(cells), len(batches.names)) if sizes is None else sizes
-        curve = mixing_curve(points, batches.codes, sizes, extra_tests=extra_tests, seed=seed)
+        counted = sorted({*sizes, *size_grid(len(cells), len(batches.names))}) if with_curve else sizes
+        curve = mixing_curve(points, batches.codes, counted, extra_tests=extra_tests, seed=seed)
     elif all(option is None for option in (subsample, svd_dims, counts, use_rep)):
         cells, batches = np.arange(len(codes)), Batches(codes, names)
         curve = _supplied_curve(data, neighbours, edges, codes, sizes, extra_tests, seed)
@@ -88,7 +90,7 @@ def kbet(
             "Supplied neighbours fix the cells and the space; drop subsample, svd_dims, counts and use_rep."
         )
 
-    fixed = None if k is None or len(curve.sizes) > 1 else int(curve.sizes[0])
+    fixed = None if k is None or sizes is None or len(set(sizes)) > 1 else int(sizes[0])
     result = evaluate(curve, k=fixed, alpha=alpha, adapt=adapt, test_size=test_size, n_repeats=n_repeats, seed=seed)
     if neighbours is not None and (
         short := (curve.counts[curve.step(result.params.k)].sum(axis=1) < result.params.k).sum()

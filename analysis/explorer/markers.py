@@ -37,6 +37,10 @@ def markers(space: Space, selection: Selection) -> pd.DataFrame:
     )
 
 
+def make_up_columns(space: Space) -> list[Groups]:
+    return [space.groupings[space.state.makeup]] if space.state.makeup else space.summary_columns()
+
+
 def dots(space: Space, selection: Selection, genes: list[str], column: Groups | None) -> Dots:
     """In the two sides that were compared, and then in the groups of a column."""
     against, first = against_of(space), selection.members

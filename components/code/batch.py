@@ -15,9 +15,10 @@ _POINTS, _BATCH = Name("points"), Name("batch")
 
 def test(code: Writer) -> None:
     tested = _points(code)
-    code.call("result", "kbet", _POINTS, _BATCH, k=code.state.batch_k, **_draws(code, tested))
-    curve = "result.curve"
-    if code.state.batch_k:
+    k, curve = code.state.batch_k, "result.curve"
+    # Among very many cells, how many are tested depends on the sizes that are counted together.
+    code.call("result", "kbet", _POINTS, _BATCH, k=k, with_curve=k in tested.grid or None, **_draws(code, tested))
+    if k and k not in tested.grid:
         code.call("every_k", "kbet", _POINTS, _BATCH, alpha=code.state.alpha)
         curve = "every_k.curve"
     code.add("pvalues = pd.Series(result.pvalues, batch.index)", f"curve = {curve}")

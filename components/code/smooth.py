@@ -4,9 +4,11 @@ from typing import Any, get_args
 
 from cellhood.analysis.errors import InputError
 from cellhood.analysis.explorer import conditions, smoothing
+from cellhood.analysis.explorer.markers import make_up_columns
 from cellhood.analysis.explorer.selection import against_of, selection_of
 from cellhood.analysis.smoothing.smoothers import TAPERED, Method, reach
 from cellhood.components.code.writer import ADATA, Name, Writer, literal
+from cellhood.components.markers import N_DOTTED
 
 
 def maps(code: Writer) -> None:
@@ -85,7 +87,16 @@ def markers(code: Writer) -> None:
     code.call(
         "markers", "markers", ADATA, first, against=against and code.selection("against", code.state.against, against)
     )
-    code.show("markers")
+    if not (columns := make_up_columns(code.space)):
+        code.show("markers")
+        return
+    code.add(
+        f"top = pd.DataFrame({{gene: ch.smooth(adata, gene, method='raw') for gene in markers.index[:{N_DOTTED}]}})",
+        f"groups = {code.obs(columns[0].name)}",
+        "means = top.groupby(groups, observed=True).mean()",
+        "detected = (top > 0).groupby(groups, observed=True).mean()",
+    )
+    code.show("markers", "means", "detected")
 
 
 def residuals(code: Writer) -> None:

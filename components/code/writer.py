@@ -84,21 +84,13 @@ class Writer:
             return labels
         column = dataset.groupings[name]
         found = [dataset.obs[name].iloc[(column.codes == column.labels.index(label)).argmax()] for label in labels]
-        return [
-            value if isinstance(value, str | int | float | np.number | np.bool_) else label
-            for value, label in zip(found, labels, strict=True)
-        ]
+        if all(isinstance(value, str | int | float | np.number | np.bool_) for value in found):
+            return found
+        self.add(f"{self.obs(name)} = {self.obs(name)}.map(str, na_action='ignore')")  # intervals have no literal
+        return labels
 
     def is_in(self, name: str, labels: list[str]) -> str:
-        values, column = self.values(name, labels), self.obs(name)
-        dataset = self.space.dataset
-        if (
-            name not in dataset.annotated
-            and values == labels
-            and not isinstance(dataset.obs[name].dropna().iloc[0], str)
-        ):
-            column += ".map(str)"  # dates and intervals have no literal
-        return f"{column}.isin({literal(values)})"
+        return f"{self.obs(name)}.isin({literal(self.values(name, labels))})"
 
     def selection(self, variable: str, text: str, selection: Selection) -> Name:
         if found := self.space.dataset.groups_by_token.get(text):

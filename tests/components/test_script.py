@@ -44,7 +44,7 @@ def cells():
     obs["donor"] = number % 3 + 1
     obs["run"] = obs["batch"].where(number % 17 > 0)
     obs["kind"] = obs["lineage"].where(number % 13 > 0)
-    obs["day"] = pd.to_datetime("2020-01-01") + pd.to_timedelta(number % 2, unit="D")
+    obs["age"] = pd.cut(number, [-1, 100, 260])
     obs[HOSTILE] = pd.Categorical.from_codes(number % 3, ["plain", HOSTILE, "@third"])
     obs["nsbm_level_1"], obs["nsbm_level_3"] = obs["cell_type"].astype(str), obs["lineage"].astype(str)
     adata.X = adata.X.multiply(number[:, None] != 5).tocsr()
@@ -130,6 +130,8 @@ def check_conditions(run):
 
 def check_markers(run):
     agree(run.page("sheet-0"), run.markers)
+    dots = run.page("plot-0").set_index("gene", append=True).iloc[2 * run.means.shape[1] :]
+    agree(dots, pd.DataFrame({"mean": run.means.stack(), "detected": run.detected.stack()}))
 
 
 def check_gene(run):
@@ -224,7 +226,7 @@ USUAL = {"markers": {"select": "cell_type=B"}, "uncertainty": {"rounds": 20}}
 UNUSUAL = [
     ("maps", {**SOME, "gene": (HOSTILE, "CD3D"), "method": "shifted_tricube", "k": 90, "beside": ("tricube", "truth")}),
     ("maps", {"space": "cca_l2", "batch": "run", "n_pcs": 8, "thin": 0.3, "method": "mean_of_logs", "cell": 3}),
-    ("maps", {"min_counts": 900, "max_genes": 190, "max_mito": 2, "cells": ("day=2020-01-02",)}),
+    ("maps", {"min_counts": 900, "max_genes": 190, "max_mito": 2, "cells": ("age=(100, 260]",)}),
     ("gallery", {"pins": (HOSTILE, "CD14"), "method": "tricube", "width": 9, "thin": 0.5, "space": "pcs"}),
     ("tuning", {"holdout": "half", "thin": 0.6, "k": 12, "n_pcs": 7, "gene": ("CD14",)}),
     ("tuning", {"space": "cca_l2", "batch": "run"}),
@@ -277,6 +279,15 @@ def test_cells_and_columns_from_the_page_come_from_the_companion(explorer, cells
         run = Run(space_of(annotated, tab, **fields), tmp_path, cells)
         run.check()
         assert len(run.script.companion) == run.space.n_cells < 259
+
+
+def test_kbet_agrees_where_only_a_sample_of_the_cells_is_tested(cells, tmp_path, monkeypatch):
+    monkeypatch.setattr("cellhood.analysis.batch.sampling.LEAST_SAMPLE", 50)
+    monkeypatch.setattr("cellhood.analysis.batch.tally.MAX_STORED_COUNTS", 5000)
+    with thread_jobs(tmp_path) as jobs:
+        run = Run(space_of(Explorer(Dataset(cells, "test"), jobs), "test", batch_k=20), tmp_path, cells)
+        assert len(run.result.tested) < 200
+        agree(run.page("map-1")["pvalue"].dropna(), run.pvalues.dropna())
 
 
 def test_hostile_text_is_only_ever_a_string(explorer):
