@@ -17,7 +17,7 @@ from platformdirs import user_cache_path
 
 from cellhood.analysis.errors import InputError, require_one_of
 from cellhood.callbacks.server.listening import THIS_MACHINE, address_of, bind, checked_public_address, web_server
-from cellhood.callbacks.terminal import READING, asking, reads_files
+from cellhood.callbacks.terminal import READING, asking, job_bars, reads_files
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -33,6 +33,7 @@ _CLASS = "For a class"
 Files = Annotated[list[Path], typer.Argument(help="Files or folders, which open as one data set.", show_default=False)]
 Metadata = Annotated[Path | None, typer.Option(help="A table with a row a cell, or a sample.", rich_help_panel=READING)]
 CacheDir = Annotated[Path | None, typer.Option(help="Where results are kept between launches.")]
+DataDir = Annotated[Path | None, typer.Option(help="Where annotations, selections and uploads are kept.")]
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run the jobs on this Dask scheduler's workers.")
 ]
@@ -79,7 +80,7 @@ def serve(
     port: Annotated[int | None, typer.Option(min=0, max=65535, help="Default: 8050, or any free port.")] = None,
     browser: Annotated[bool, typer.Option(help="Open the page in a browser.")] = True,
     cache_dir: CacheDir = None,
-    data_dir: Annotated[Path | None, typer.Option(help="Where annotations, selections and uploads are kept.")] = None,
+    data_dir: DataDir = None,
     scheduler: Scheduler = None,
     host: Annotated[
         str, typer.Option(help="0.0.0.0 lets in other machines that have the link.", rich_help_panel=_CLASS)
@@ -141,12 +142,23 @@ def run(
     out: Annotated[Path, typer.Option("--out", "-o", help="The h5ad file to write.")],
     view: Annotated[str, typer.Option(metavar="ADDRESS", help="A link to a view, whose settings are used.")] = "",
     cache_dir: CacheDir = None,
+    data_dir: DataDir = None,
     scheduler: Scheduler = None,
     metadata: Metadata = None,
     options: dict[str, str],
 ) -> None:
     """Run every analysis without a browser, and write the results as h5ad. The page then opens from the cache."""
-    raise NotImplementedError
+    from cellhood.analysis.export import unattended
+    from cellhood.callbacks.request import strictly
+
+    unattended.require_writable(out, [*files, *filter(None, [metadata])])
+    with closing(_jobs(cache_dir, scheduler)) as jobs:
+        space = strictly(_shelf(_source(files, metadata), options, jobs, data_dir, None), view)
+        with job_bars() as show:
+            skipped = unattended.run(space.explorer, space.asked, out, show)
+    for remark in (*space.data_notes(), *(f"Skipped the {name}: {why}" for name, why in skipped.items())):
+        typer.echo(remark)
+    typer.echo(f"Wrote {out}")
 
 
 def explore(adata: "AnnData", *, name: str = "Your cells", port: int = 0, **options: str) -> "Session":
@@ -191,10 +203,12 @@ def _shelf(
 ) -> "Shelf":
     from cellhood.analysis.explorer.explorer import Explorer
     from cellhood.analysis.explorer.shelf import Shelf
+    from cellhood.analysis.lessons.library import Library
     from cellhood.analysis.storage.folder import DataFolder
 
+    library = Library(lessons)
     dataset = asking(lambda given, progress: source.with_options(given).open(progress), options)
-    return Shelf(Explorer(dataset, jobs, DataFolder(data_dir)), source.with_options(dataset.origin.options))
+    return Shelf(Explorer(dataset, jobs, DataFolder(data_dir)), source.with_options(dataset.origin.options), library)
 
 
 def main() -> None:

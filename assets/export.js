@@ -27,8 +27,8 @@
   function cellsOf(group, picture) {
     const plain = picture(1);
     if (plain.order.length > MOST_VECTOR_CELLS) return raster(group, picture, cellhood.paint.draw);
-    cellhood.paint.eachDisc(plain, WIDTH, HEIGHT, (x, y, fill) => {
-      add(group, "circle", { cx: x.toFixed(1), cy: y.toFixed(1), r: plain.radius.toFixed(2), fill });
+    cellhood.paint.eachDisc(plain, WIDTH, HEIGHT, (x, y, radius, fill) => {
+      add(group, "circle", { cx: x.toFixed(1), cy: y.toFixed(1), r: radius.toFixed(2), fill });
     });
     if (plain.crosses.length || plain.spotlight) raster(group, picture, cellhood.paint.mark);
   }
@@ -58,7 +58,7 @@
     const svg = add(null, "svg", { "font-family": FONT, "font-size": 12, fill: INK });
     add(svg, "rect", { width: "100%", height: "100%", fill: "#fff" });
     add(svg, "text", { x: EDGE, y: 24, "font-size": 15, "font-weight": "bold" }, title);
-    add(svg, "text", { x: EDGE, y: 42 }, layer.subtitle);
+    add(svg, "text", { x: EDGE, y: 42 }, layer.subtitle + (picture(1).lit ? "; faded cells are not selected" : ""));
     const group = add(svg, "svg", { y: 50, width: WIDTH, height: HEIGHT });
     cellsOf(group, picture);
     for (const { x, y, text } of labels) {

@@ -2,7 +2,7 @@
 (window.cellhood ??= {}).maps = (() => {
   const MARGIN = 1.1;
   const FOCUS_MARGIN = 1.5;
-  const HOVER_PIXELS = 12;
+  const [HOVER_PIXELS, LABEL_PIXELS] = [12, 16];
   const ON_PAPER = { theme: "light", ink: "#1c2330", paper: [255, 255, 255] };
   const maps = new Map();
   let cells = null;
@@ -157,7 +157,17 @@
     return { xy: cells.xy, order: map.order, crosses: crosses.filter(shows(map)), spotlight, ...place, ...colours };
   }
 
-  const placeLabels = ({ scale, left, top }) => style.labels.map(({ x, y, text }) => ({ x: left + x * scale, y: top - y * scale, text }));
+  /** The largest groups come first, and each later label moves up or down until it covers none of them. */
+  function placeLabels({ scale, left, top }) {
+    const [placed, line] = [[], LABEL_PIXELS * cellhood.display.enlargement()];
+    for (const { x: across, y: up, text } of style.labels) {
+      const [x, y, half] = [left + across * scale, top - up * scale, text.length * line * 0.25];
+      const isFree = (at) => placed.every((other) => Math.abs(other.x - x) > half + other.half || Math.abs(other.y - at) >= line);
+      const steps = [0, 0.5, -0.5, 1, -1, 1.5, -1.5, 2, -2].map((step) => y + step * line);
+      placed.push({ x, y: steps.find(isFree) ?? y, half, text });
+    }
+    return placed;
+  }
 
   function redraw(map) {
     const view = projection(map);

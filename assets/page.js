@@ -32,7 +32,7 @@ Object.assign((window.cellhood ??= {}), (() => {
   const common = () => ({ address: query.toString(), visitor, cancelled: [...cancelled] });
 
   function send() {
-    const page = { shown, dialog, has_picture: cellhood.parts.stage().areas.length > 0, have: cellhood.parts.digests() };
+    const page = { shown, dialog, page: location.origin + location.pathname, has_picture: cellhood.parts.stage().areas.length > 0, have: cellhood.parts.digests() };
     outstanding = { ...common(), ...page, ...unsent, before: settled, serial: ++serial, is_poll: !unsent };
     if (unsent) flag("asking", true);
     unsent = null;
@@ -167,6 +167,7 @@ Object.assign((window.cellhood ??= {}), (() => {
     addEventListener("popstate", () => go(location.search, false));
     cellhood.display.start();
     cellhood.dialog.start();
+    cellhood.nameControls();
     ask();
   }
 

@@ -1,7 +1,7 @@
 // Draws cells as discs into a canvas's pixels. plotly needs about 15 µs a point to recolour; this needs under 1.
 (window.cellhood ??= {}).paint = (() => {
   const MISSING = 255;
-  const UNLIT_OPACITY = 0.18;
+  const [UNLIT_OPACITY, UNLIT_SIZE] = [0.4, 0.6]; // smaller too, since a pale colour cannot fade much
 
   const channels = (hex) => [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16));
   const css = (table, code) => `rgb(${table.subarray(code * 3, code * 3 + 3)})`;
@@ -55,11 +55,12 @@
     return Int32Array.from(pixels);
   }
 
-  /** The colours of each pass over the cells, and which cells it draws: lit ones go over faded ones. */
-  function passes({ xy, table, spotlight, paper, lit: selected }) {
+  /** The colours and the radius of each pass over the cells, and which it draws: lit cells go over faded ones. */
+  function passes({ xy, table, spotlight, paper, radius, lit: selected }) {
     const lit = spotlight?.cells.length ? new Uint8Array(xy.length / 2) : selected;
     const faded = table.map((value, at) => paper[at % 3] + (value - paper[at % 3]) * UNLIT_OPACITY);
-    return lit ? [[faded, lit, 0], [table, lit, 1]] : [[table, null, 1]];
+    const unlit = { colours: faded, radius: Math.max(0.5, radius * UNLIT_SIZE), lit, wanted: 0 };
+    return [...(lit ? [unlit] : []), { colours: table, radius, lit, wanted: 1 }];
   }
 
   /** A cell at (x, y) goes to the pixel (left + x * scale, top - y * scale). */
@@ -67,12 +68,12 @@
     const { width, height } = canvas;
     const image = new ImageData(width, height);
     new Uint32Array(image.data.buffer).fill(new Uint32Array(Uint8Array.of(...picture.paper, 255).buffer)[0]);
-    for (const pass of passes(picture)) stampCells(new Uint8Array(image.data.buffer), width, height, picture, ...pass);
+    for (const pass of passes(picture)) stampCells(new Uint8Array(image.data.buffer), width, height, picture, pass);
     canvas.getContext("2d").putImageData(image, 0, 0);
     mark(canvas, picture);
   }
 
-  function stampCells(data, width, height, { xy, order, codes, radius, left, top, scale }, colours, lit, wanted) {
+  function stampCells(data, width, height, { xy, order, codes, left, top, scale }, { colours, radius, lit, wanted }) {
     const stamp = disc(radius);
     for (let place = 0; place < order.length; place++) {
       const cell = order[place];
@@ -97,10 +98,10 @@
   /** The same cells in the same order and colours, for a drawing that is not made of pixels. */
   function eachDisc(picture, width, height, take) {
     const { xy, order, codes, left, top, scale } = picture;
-    for (const [colours, lit, wanted] of passes(picture)) {
+    for (const { colours, radius, lit, wanted } of passes(picture)) {
       for (const cell of order) {
         const [x, y] = [left + xy[2 * cell] * scale, top - xy[2 * cell + 1] * scale];
-        if ((!lit || lit[cell] === wanted) && x > 0 && x < width && y > 0 && y < height) take(x, y, css(colours, codes[cell]));
+        if ((!lit || lit[cell] === wanted) && x > 0 && x < width && y > 0 && y < height) take(x, y, radius, css(colours, codes[cell]));
       }
     }
   }

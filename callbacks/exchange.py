@@ -10,6 +10,7 @@ from cellhood.analysis.explorer.space import Space
 from cellhood.analysis.explorer.state import ViewState
 from cellhood.analysis.jobs.job import NotReadyError, Status
 from cellhood.callbacks.dialogs import dialog_parts
+from cellhood.callbacks.lessons import lesson_parts
 from cellhood.callbacks.picture import picture
 from cellhood.callbacks.request import Request, Visit
 from cellhood.components import genes
@@ -31,9 +32,10 @@ def answer(shelf: Shelf, request: Request, author: str) -> dict[str, Any]:
         parts: Parts = {**status_parts("job", job)}
     else:
         shown = picture(space, request.has_picture)
-        dialog, awaited = dialog_parts(request.dialog, space, shown.scene)
-        address, job, side_jobs = space.asked.address(), shown.job, [*shown.side_jobs, *awaited]
-        parts = shown.parts | dialog | _card(space, request)
+        dialog, awaited = dialog_parts(request, space, shown.scene, shelf.lessons)
+        lesson, quoted = lesson_parts(shelf.lessons, space)
+        address, job, side_jobs = space.asked.address(), shown.job, [*shown.side_jobs, *awaited, *quoted]
+        parts = shown.parts | dialog | lesson | _card(space, request)
     shelf.jobs.release_others(visit.visitor)
     parts["standing"] = {"children": shelf.jobs.problem()}
     if visit.notices or not request.is_poll:

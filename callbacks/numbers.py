@@ -7,7 +7,7 @@ from cellhood.analysis.explorer.maps import map_of
 from cellhood.analysis.explorer.space import Space
 from cellhood.analysis.export.tables import with_index_as_columns
 from cellhood.callbacks.scenes import scene_of
-from cellhood.components.scene import Layer, Plot, Sheet
+from cellhood.components.scene import Layer
 
 
 def panel_numbers(space: Space, panel: str) -> tuple[str, pd.DataFrame]:
@@ -16,12 +16,7 @@ def panel_numbers(space: Space, panel: str) -> tuple[str, pd.DataFrame]:
     A scene's table whose index is called `cell` holds positions among the shown cells, which become their names.
     """
     scene = scene_of(space)
-    kinds: dict[str, list[Layer] | list[Plot] | list[Sheet]] = {
-        "map": scene.layers,
-        "plot": scene.plots,
-        "sheet": scene.sheets,
-    }
-    found = {f"{kind}-{slot}": panels[slot] for kind, panels in kinds.items() for slot in range(len(panels))}.get(panel)
+    found = scene.panels.get(panel)
     if isinstance(found, Layer):
         table = _map_numbers(space, found)
         table = table if found.group is None else table[scene.split == found.group]

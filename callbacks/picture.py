@@ -62,7 +62,8 @@ def picture(space: Space, has_picture: bool) -> Picture:
         problem = "Something unexpected went wrong here; the terminal has the details, and other views may work."
     if problem or (job and (job.state == "failed" or not has_picture)):
         with suppress(NotReadyError, InputError):
-            cell_map = map_of(space) if space.n_cells else None
+            if space.n_cells and space.state.view != "data":
+                cell_map = space.meanwhile(lambda: map_of(space)) if problem else map_of(space)
         layers = [_stand_in(space)] if cell_map else []
         drawn = _drawn(space, Scene(layers=layers, stands_in=bool(layers)), cell_map, selection)
     with suppress(NotReadyError, InputError):

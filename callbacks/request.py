@@ -15,6 +15,8 @@ from cellhood.analysis.explorer.space import Space
 from cellhood.analysis.explorer.state import QUALITY_FIELDS, Address, Text, ViewState
 from cellhood.analysis.jobs.job import NotReadyError, Visitor
 from cellhood.analysis.reading.report import AmbiguousError
+from cellhood.analysis.storage.folder import SOLE_AUTHOR
+from cellhood.callbacks.lessons import at_step
 from cellhood.components.data.found import with_choice
 
 Dialog = Literal["", "method", "code", "export", "results", "share", "lessons"]
@@ -30,6 +32,7 @@ class Request(BaseModel):
     search: Annotated[str, Field(max_length=20_000)] = ""
     commands: Annotated[list[Command], Field(max_length=20)] = []
     dialog: Dialog = ""
+    page: Text = ""  # its address without the query, which only the browser knows behind a proxy
     visitor: Text = ""
     cancelled: Annotated[frozenset[Text], Field(max_length=1000)] = frozenset()
     retry: Text = ""
@@ -40,6 +43,19 @@ class Request(BaseModel):
     def open(self, shelf: Shelf, author: str) -> Space:
         """The space of the address as it stands."""
         return Visit(shelf, self, author).space_of(ViewState.from_address(self.address)[0])
+
+
+def strictly(shelf: Shelf, link: str) -> Space:
+    """The space of a link, for a run that nobody watches: what the page would ignore with a notice is refused."""
+    state, faults = ViewState.from_address(link.rpartition("?")[2])
+    # The same settings may serve for many files; a choice of cells knows which data it was made on.
+    state, notices = state.without("data", "zoom"), list(map(Notice, faults))
+    if state.read:
+        raise InputError("That link reads the files its own way; give those choices as options, such as --counts.")
+    space = Visit(shelf, Request(), SOLE_AUTHOR).space_of(state, notices=notices)
+    if notices:
+        raise InputError(f"--view does not fit these data. On the page it would say: {notices[0].text}")
+    return space
 
 
 @dataclass
@@ -57,7 +73,7 @@ class Visit:
 
     def space_of(self, state: ViewState, search: str = "", notices: list[Notice] | None = None) -> Space:
         explorer = self.shelf.explorer(state, self.visitor, self.author)
-        state, unreadable = with_readable_cells(state, explorer)
+        state, unreadable = with_readable_cells(at_step(state, self.shelf.lessons, explorer), explorer)
         state, unknown = settle(state, explorer.dataset, search)
         if notices is not None:
             notices += [*unreadable, *unknown]

@@ -22,11 +22,8 @@ def scene(found: pd.DataFrame, dots: Dots, layer: Layer, has_second: bool) -> Sc
     n_cells, n_against, in_both = (found.attrs[name] for name in ("cells", "against", "in_both"))
     other = f"the {n_against:,} of the second selection" if has_second else f"the other {n_against:,}"
     higher = found.index[(found["score"] > 0) & (found["adjusted_pvalue"] < 0.05)]
-    verdict = (
-        f"{counted(len(higher), 'gene')} rank higher, led by {', '.join(higher[:3])}"
-        if len(higher)
-        else "no gene ranks higher"
-    )
+    subject = f"{len(higher):,} genes rank" if len(higher) > 1 else "One gene ranks" if len(higher) else "No gene ranks"
+    leaders = f"; the best: {', '.join(higher[:3])}" if len(higher) else ""
     notes = [
         "Wilcoxon test of unsmoothed values; p is adjusted by Benjamini-Hochberg, and below 0.05 counts as higher.",
         "Cells chosen by their expression always have markers, so read p as a ranking and not as proof.",
@@ -34,7 +31,7 @@ def scene(found: pd.DataFrame, dots: Dots, layer: Layer, has_second: bool) -> Sc
         *[f"The dot plot shows the first {_MOST_GROUPS - 2} groups."] * (len(dots.groups) > _MOST_GROUPS),
     ]
     return Scene(
-        f"In the {counted(n_cells, 'selected cell')} against {other}, {verdict}.",
+        f"{subject} higher in the {n_cells:,} selected cells than in {other}{leaders}.",
         [layer],
         [Plot("Dot plot", _dot_plot(dots), lambda: _dot_numbers(dots))],
         [Sheet("Markers", [_table(found.head(_ROWS))], lambda: found.rename_axis("gene").reset_index())],

@@ -26,7 +26,7 @@ Parts = dict[str, dict[str, Any] | Keyed]
 
 def scene_parts(scene: Scene, cell_map: Map | None, selected: Mask | None, style: dict[str, Any]) -> Parts:
     stage = {
-        "grid": scene.grid or tiles(scene.areas),
+        "grid": scene.grid or tiles([*scene.areas, *["."] * scene.stands_in]),
         "areas": scene.areas,
         "clickable": scene.clickable,
         "standsIn": scene.stands_in,

@@ -95,9 +95,18 @@ class Scene:
         return replace(self, notes=[*self.notes, *notes])
 
     @property
+    def panels(self) -> dict[str, Layer | Plot | Sheet]:
+        """By the id of the element that shows each."""
+        kinds: dict[str, Sequence[Layer | Plot | Sheet]] = {
+            "map": self.layers,
+            "plot": self.plots,
+            "sheet": self.sheets,
+        }
+        return {f"{kind}-{slot}": panel for kind, panels in kinds.items() for slot, panel in enumerate(panels)}
+
+    @property
     def areas(self) -> list[str]:
-        counts = {"m": len(self.layers), "p": len(self.plots), "s": len(self.sheets)}
-        return [f"{letter}{slot}" for letter, count in counts.items() for slot in range(count)]
+        return [name[0] + name[-1] for name in self.panels]
 
 
 def grid(rows: dict[str, float | str], columns: Sequence[float] = ()) -> str:
@@ -112,7 +121,7 @@ def grid(rows: dict[str, float | str], columns: Sequence[float] = ()) -> str:
 
 def tiles(areas: Sequence[str], below: str = "") -> str:
     """Panels of one size, as near to a square as they go, over an optional panel as tall as its content."""
-    across = 2 if len(areas) <= 4 else 3
+    across = min(2, len(areas) or 1) if len(areas) <= 4 else 3
     padded = [*areas, *["."] * (-len(areas) % across)]
     rows: dict[str, float | str] = {" ".join(padded[at : at + across]): 1 for at in range(0, len(padded), across)}
     return grid(rows | ({" ".join([below] * across): "fit-content(34%)"} if below else {})) if areas else "none"

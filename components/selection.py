@@ -1,7 +1,6 @@
 """The selection's tools, and its panel: how many cells it has, what they are, and what to do with them."""
 
 from typing import Any
-from urllib.parse import urlencode
 
 import numpy as np
 import pandas as pd
@@ -14,6 +13,7 @@ from cellhood.analysis.explorer.state import ViewState
 from cellhood.analysis.storage.annotations import LONGEST_NAME
 from cellhood.components.actions import commands, link, marked, selects
 from cellhood.components.controls import fields
+from cellhood.components.dialogs import download
 from cellhood.components.genes import chips
 from cellhood.components.scene import Properties
 from cellhood.components.wording import counted, percent
@@ -44,8 +44,8 @@ def tools() -> Component:
 
 def slots() -> list[Component]:
     def box(part: str, label: str, **settings: Any) -> Component:
-        typed = dcc.Input(id=f"annotation-{part}", placeholder=label, maxLength=LONGEST_NAME, **settings)
-        return html.Label([html.Span(label, className="unseen"), typed])
+        typed = dcc.Input(id=f"annotation-{part}", maxLength=LONGEST_NAME, **settings)
+        return html.Label([html.Span(label, className="hint"), typed])
 
     naming = [
         html.H3("Name these cells"),
@@ -101,11 +101,10 @@ def top_markers(found: pd.DataFrame | str, has_second: bool) -> list[Component]:
 def own_columns(names: list[str], state: ViewState) -> list[Component]:
     def row(name: str) -> Component:
         colour = link(name, view="smooth", tab="", colour=name)
-        address = urlencode({"address": state.address({"data", "read"}), "column": name})
-        download = html.A("CSV", href=f"export/annotation.csv?{address}", download="", className="link")
+        table = download("CSV", "annotation.csv", ViewState(data=state.data, read=state.read), "link", column=name)
         sure = f"Delete your column “{name}” with all its labels?"
         delete = html.Button("Delete", className="link", **commands("delete_column", confirm=sure, column=name))
-        return html.Div([colour, download, delete], className="own")
+        return html.Div([colour, table, delete], className="own")
 
     return [html.H3("Your columns"), *map(row, names)] if names else []
 

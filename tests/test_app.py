@@ -1,17 +1,23 @@
+import json
+import re
 import signal
 import socket
 import subprocess
 import sys
 from pathlib import Path
 from urllib.error import HTTPError
+from urllib.parse import urlsplit
 from urllib.request import ProxyHandler, Request, build_opener
 
+import numpy as np
 import psutil
 import pytest
 from launching import COMMAND, launched
+from typer.testing import CliRunner
 from waiting import until
 
 import cellhood as ch
+from cellhood.app import tools
 
 fetch = build_opener(ProxyHandler({})).open
 
@@ -52,7 +58,7 @@ def test_the_script_serves_this_machine_only_and_leaves_no_process(tmp_path, end
         assert address.startswith("http://127.0.0.1:")
         with fetch(address + "healthz") as response:
             assert (response.status, response.headers["Server"]) == (200, "waitress")
-        with pytest.raises(HTTPError, match="400") as refused:
+        with pytest.raises(HTTPError, match="403") as refused:
             fetch(Request(address + "_dash-layout", headers={"Host": "another.example"}))
         refused.value.close()
         children = until(psutil.Process(process.pid).children)
@@ -66,6 +72,53 @@ def test_the_script_serves_this_machine_only_and_leaves_no_process(tmp_path, end
             return True
 
     assert until(lambda: all(map(is_gone, children)), 60)
+
+
+def test_inspect_prints_what_the_file_holds_and_takes_options(tmp_path, simulated):
+    simulated.X[0] = simulated.X[0] * 0
+    simulated.X.eliminate_zeros()
+    simulated.write_h5ad(file := tmp_path / "cells.h5ad")
+    found = json.loads(CliRunner().invoke(tools, ["inspect", str(file), "--json", "--batch", "condition"]).stdout)
+    assert (found["n_cells"], found["n_genes"], found["total_counts"]) == (600, 500, simulated.X.sum())
+    assert {"option": "batch", "value": "condition"}.items() <= next(
+        c for c in found["choices"] if c["option"] == "batch"
+    ).items()
+    assert "1 cell without counts" in CliRunner().invoke(tools, ["inspect", str(file)]).stdout
+    assert (
+        "no choice of counts called 'raw'"
+        in CliRunner().invoke(tools, ["inspect", str(file), "--counts", "raw"]).stderr
+    )
+
+
+def test_run_writes_the_results_of_a_view_and_never_its_input(tmp_path, simulated):
+    simulated.obsm["X_umap"] = simulated.obsm["X_pca"][:, :2]
+    simulated.write_h5ad(file := tmp_path / "cells.h5ad")
+    before, out = file.read_bytes(), tmp_path / "out.h5ad"
+
+    def run(*arguments):
+        folders = ["--cache-dir", tmp_path / "cache", "--data-dir", tmp_path / "data"]
+        return CliRunner().invoke(tools, list(map(str, ["run", file, *arguments, *folders])))
+
+    assert "never overwritten" in run("-o", file).stderr
+    assert "No gene is called" in run("-o", out, "--view", "?gene=NOTHING").stderr
+    assert not out.exists()
+    assert run("-o", out, "--view", "http://127.0.0.1:8050/?gene=GNLY&k=12&map=pcs&shared=pcs").exit_code == 0
+    written = ch.read(out)
+    smoothed = written.obs[written.uns["cellhood"]["analyses"]["smoothing"]["obs"][0]]
+    np.testing.assert_allclose(smoothed, ch.smooth(simulated, "GNLY", k=12), rtol=1e-6)
+    assert "nsbm_level_0" in written.obs
+    assert file.read_bytes() == before
+
+
+def test_another_host_gets_a_token_that_lasts_until_it_is_renewed(tmp_path):
+    def token(*more):
+        with launched("--host", "0.0.0.0", *more, cache=tmp_path) as (_, link):
+            with pytest.raises(HTTPError, match="403") as refused:
+                fetch(f"http://127.0.0.1:{urlsplit(link).port}/")
+            refused.value.close()
+            return re.fullmatch("token=([0-9a-f]{32})", urlsplit(link).query)[1]
+
+    assert token() != token("--new-token")
 
 
 def test_neither_the_package_nor_the_server_loads_a_compiler():

@@ -38,7 +38,7 @@ def sides(space: Space, labels: Integers) -> Sides:
 def levels_of_all_genes(space: Space, labels: Integers, among: Mask) -> Floats:
     of_all_cells = np.full(space.dataset.n_cells, -1)
     of_all_cells[space.cells[among]] = labels[among]
-    return space.remember(
-        ("levels", space.dataset.counts_key, fingerprint(of_all_cells)),
-        lambda: gene_levels(space.dataset.counts, of_all_cells),
-    )
+    dataset = space.dataset
+    key = ("levels", dataset.counts_key, fingerprint(of_all_cells))
+    levels = space.remember(key, lambda: gene_levels(dataset.counts, of_all_cells))
+    return levels if dataset.shared is None else np.where(dataset.shared, levels, np.nan)

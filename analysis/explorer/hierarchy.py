@@ -83,6 +83,8 @@ def markers(space: Space, weights: Floats) -> pd.DataFrame:
 
     def compute() -> pd.DataFrame:
         table = weighted_markers(space.counts(), space.totals, weights).set_axis(space.dataset.genes.labels)
+        if space.dataset.shared is not None:
+            table.loc[~space.dataset.shared] = float("nan")
         return table.sort_values("t", ascending=False, kind="stable")
 
     return space.remember(("markers", space.counts_key, fingerprint(weights)), compute)

@@ -14,6 +14,7 @@ from cellhood.analysis.explorer.state import ViewState
 from cellhood.analysis.jobs.job import Job, Visitor
 from cellhood.analysis.jobs.memory import InMemory
 from cellhood.analysis.jobs.worker import WorkerProcess
+from cellhood.analysis.lessons.library import Library
 from cellhood.analysis.reading.examples import EXAMPLES
 from cellhood.analysis.reading.options import parse_options
 from cellhood.analysis.reading.report import AmbiguousError, Choice
@@ -31,7 +32,8 @@ class UnknownDataError(InputError):
 class Shelf:
     """Visitors' files are read in a process of their own, so that a bad one can neither crash nor stall the server."""
 
-    def __init__(self, home: Explorer, source: Source | None = None) -> None:
+    def __init__(self, home: Explorer, source: Source | None = None, lessons: Library | None = None) -> None:
+        self.lessons = lessons or Library()
         self.home, self.jobs, self.folder = home, home.jobs, home.folder
         self._home_source = source and replace(source, address=home.dataset.address)
         room = int(_SHARE_OF_MEMORY * psutil.virtual_memory().total)

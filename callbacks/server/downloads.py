@@ -1,1 +1,80 @@
-def offer_downloads(server, shelf): ...
+"""The files that a view gives. Each is made from its address, so none names a path."""
+
+import io
+import shutil
+import tempfile
+from pathlib import Path
+from threading import Lock
+
+import pandas as pd
+from flask import Flask, Response, request, send_file
+
+from cellhood.analysis.errors import InputError
+from cellhood.analysis.explorer.shelf import Shelf
+from cellhood.analysis.explorer.space import Space
+from cellhood.analysis.export.h5ad import write
+from cellhood.analysis.export.results import results
+from cellhood.analysis.export.tables import as_csv
+from cellhood.analysis.jobs.job import NotReadyError
+from cellhood.analysis.storage.files import saving
+from cellhood.callbacks.numbers import panel_numbers
+from cellhood.callbacks.request import Request
+from cellhood.callbacks.server.access import author
+from cellhood.components.code.opening import COMPANION
+from cellhood.components.code.script import script
+from cellhood.components.dialogs import file_name
+
+_PATIENCE_SECONDS = 20
+
+
+def offer_downloads(server: Flask, shelf: Shelf) -> None:
+    exporting = Lock()
+
+    def space() -> Space:
+        return Request(address=request.args.get("address", ""), visitor=author()).open(shelf, author())
+
+    @server.get("/export/panel.csv")
+    def panel() -> Response:
+        title, table = panel_numbers(space(), request.args.get("panel", ""))
+        return _csv(as_csv(table), f"{file_name(title)}.csv")
+
+    @server.get("/export/annotation.csv")
+    def annotation() -> Response:
+        dataset, name = space().dataset, request.args.get("column", "")
+        if name not in dataset.annotations:
+            raise InputError("You have no such column on these data.")
+        column = dataset.annotations[name]
+        labels = pd.Categorical.from_codes(column.codes[dataset.rows], column.labels)
+        return _csv(as_csv(pd.DataFrame({name: labels}, dataset.cell_names.rename("cell"))), f"{file_name(name)}.csv")
+
+    @server.get(f"/export/{COMPANION}")
+    def companion() -> Response:
+        if (table := script(space()).companion) is None:
+            raise InputError("This view's script needs no file.")
+        return _csv(as_csv(table), COMPANION)
+
+    @server.get("/export/results.h5ad")
+    def all_results() -> Response:
+        # One at a time, since each holds a copy of the counts.
+        if not exporting.acquire(timeout=_PATIENCE_SECONDS):
+            raise InputError("Others are exporting; try again in a moment.")
+        try:
+            shown = space()
+            with saving("The export"), tempfile.TemporaryDirectory() as folder:
+                write(results(shown), path := Path(folder) / "results.h5ad")
+                # Into a file that goes when it is closed, however the download ends.
+                copy = tempfile.TemporaryFile()  # noqa: SIM115
+                with path.open("rb") as written:
+                    shutil.copyfileobj(written, copy)
+        finally:
+            exporting.release()
+        copy.seek(0)
+        return send_file(copy, as_attachment=True, download_name=f"{file_name(shown.dataset.name)}-cellhood.h5ad")
+
+    @server.errorhandler(NotReadyError)
+    def not_ready(error: NotReadyError) -> Response:
+        return Response(f"{error} Try again when the view shows it.", 409, mimetype="text/plain")
+
+
+def _csv(content: bytes, name: str) -> Response:
+    return send_file(io.BytesIO(content), "text/csv", as_attachment=True, download_name=name)

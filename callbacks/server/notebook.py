@@ -4,8 +4,6 @@ from contextlib import ExitStack
 from threading import Thread
 from typing import Any
 
-from waitress import wasyncore
-
 
 class Session:
     """Shown as the page itself in a notebook. It can be used in a `with` block."""
@@ -19,9 +17,14 @@ class Session:
         if self._thread.is_alive():
             self._server.task_dispatcher.shutdown()
             # In the server's own thread, whose loop ends when it has no socket left.
-            self._server.trigger.pull_trigger(lambda: wasyncore.close_all(self._server._map))
+            self._server.trigger.pull_trigger(self._hang_up)
             self._thread.join()
         self._resources.close()
+
+    def _hang_up(self) -> None:
+        for channel in list(self._server.active_channels.values()):
+            channel.handle_close()
+        self._server.close()
 
     def __enter__(self) -> "Session":
         return self

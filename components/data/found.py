@@ -12,11 +12,11 @@ from cellhood.components.scene import Scene, Sheet, grid
 from cellhood.components.wording import counted
 
 _ON_THE_CARD = {
-    "counts": "counts in",
-    "genome": "genome",
-    "condition": "condition",
-    "batch": "batch",
-    "cell_type": "cell type",
+    "counts": "Counts",
+    "genome": "Genome",
+    "condition": "Condition",
+    "batch": "Batch",
+    "cell_type": "Cell type",
 }
 
 
@@ -48,7 +48,7 @@ def scene(dataset: Dataset, state: ViewState) -> Scene:
 def card(dataset: Dataset) -> list[Component]:
     """One glance, above the first picture."""
     chosen = [
-        f"{words} {value}"
+        f"{words}: {value}"
         for option, words in _ON_THE_CARD.items()
         if (value := dataset.chosen(option)) not in ("", NONE)
     ]
@@ -56,7 +56,7 @@ def card(dataset: Dataset) -> list[Component]:
     remarks = [*found[:1], *(f"Set aside: {first[0].lower()}{first[1:]}" for first in aside[:1])]
     more = len(found) + len(aside) - len(remarks)
     words = [
-        f": {'; '.join([_size(dataset), *chosen])}.",
+        f": {'. '.join([_size(dataset), *chosen])}.",
         *remarks,
         *[f"And {counted(more, 'more remark')}."] * bool(more),
     ]

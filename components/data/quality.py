@@ -98,7 +98,10 @@ def _histogram(measure: _Measure, filled: Mask, kept: Mask, limits: dict[str, fl
     ]
     line = {"type": "line", "yref": "paper", "y0": 0, "y1": 1, "line": {"color": palettes.WARNING, "width": 1}}
     room = 0.03 * np.ptp(ends)
-    across: dict[str, object] = {"type": "log" if measure.is_log else "linear", "range": [ends[0] - room * measure.is_log, ends[1] + room]}
+    across: dict[str, object] = {
+        "type": "log" if measure.is_log else "linear",
+        "range": [ends[0] - room * measure.is_log, ends[1] + room],
+    }
     if measure.is_log:
         across |= {"dtick": "D2" if np.ptp(ends) < 3 else 1, "tickformat": ",d", "minorloglabels": "complete"}
     return Plot(

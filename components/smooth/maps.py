@@ -37,7 +37,7 @@ class Truth:
 
 def raw_layer(gene: Expression, at_least: float = 0) -> Layer:
     values = level(gene.counts, gene.totals)
-    colouring = by_value(values, 0, np.nanmax(values, initial=at_least) or 1, LOG_UNIT)
+    colouring = by_value(values, 0, float(np.nanmax(values, initial=at_least)) or 1, LOG_UNIT)
 
     def describe(cell: int) -> str:
         return f"{number(values[cell])} ({gene.counts[cell]:,.0f} of {gene.totals[cell]:,.0f} counts)"

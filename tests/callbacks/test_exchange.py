@@ -10,8 +10,8 @@ import cellhood as ch
 from cellhood.analysis.explorer import space
 from cellhood.analysis.explorer.state import TABS
 from cellhood.analysis.neighbours import table
-from cellhood.callbacks import picture
 from cellhood.callbacks.hover import Hover, tooltip
+from cellhood.callbacks.scenes import SCENES
 
 VIEWS = ("smooth", "residuals", "batch", "hierarchy")
 
@@ -99,7 +99,7 @@ def test_a_k_between_the_slider_steps_is_computed_exactly(page_of, simulated):
 
 def test_a_bug_in_a_view_is_a_sentence_not_a_stale_picture(page_of, simulated, monkeypatch):
     page = page_of(simulated).show("map=pcs")
-    monkeypatch.setitem(picture.SCENES, "test", None)
+    monkeypatch.setitem(SCENES, "test", None)
     assert "unexpected" in page.show("map=pcs&view=batch").text("problem")
     assert (page.parts["@stage"]["standsIn"], page.text("sentence")) == (True, "")
 
@@ -107,7 +107,9 @@ def test_a_bug_in_a_view_is_a_sentence_not_a_stale_picture(page_of, simulated, m
 def test_the_tooltip_names_the_cell_of_the_subset(page_of, simulated):
     address = "map=pcs&cells=condition%3Dstimulated"
     name = simulated.obs_names[simulated.obs["condition"] == "stimulated"][5]
-    assert tooltip(page_of(simulated).show(address).explorer, Hover(address=address, cell=5)).split("\n")[0] == name
+    assert (
+        tooltip(page_of(simulated).show(address).shelf, Hover(address=address, cell=5), "local").split("\n")[0] == name
+    )
 
 
 @pytest.mark.parametrize(
@@ -150,7 +152,7 @@ def worked_through(page, address):
 def test_every_tab_works_on_simulated_cells_with_unusual_settings(page_of, simulated, address):
     simulated.var_names = [*simulated.var_names[:-1], "empty"]
     simulated.X.data[simulated.X.indices == 499] = 0
-    failing = set(picture.SCENES) - set(worked_through(page_of(simulated), f"map=pcs&{address}"))
+    failing = set(SCENES) - set(worked_through(page_of(simulated), f"map=pcs&{address}"))
     assert failing == ({"pair"} if "empty" in address else set())
 
 
@@ -195,4 +197,4 @@ def test_a_group_that_the_fit_lacks_selects_nothing_and_says_so(page_of, simulat
     page = page_of(simulated).show("map=pcs&view=hierarchy&select=9.99&root=8.88")
     assert "no group 9.99" in page.text("notes")
     assert "no group 8.88" in page.text("notes")
-    assert page.parts["@style"]["lit"] is None
+    assert page.parts["@lit"]["selected"] is None

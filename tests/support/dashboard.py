@@ -9,7 +9,10 @@ from scipy.spatial import KDTree
 from cellhood.components import palettes
 
 PATIENCE_MS = 420_000  # a new machine first compiles UMAP
-_SETTLED = "() => document.querySelector('#stage[data-areas]') && !document.body.matches('.asking, .waiting')"
+# Dash hands an edit over on a later tick, so its queues must be empty too.
+_SETTLED = """() => document.querySelector("#stage[data-areas]") && !document.body.matches(".asking, .waiting")
+    && ["requested", "prioritized", "blocked", "executing"].every(
+        (queue) => !dash_stores[0].getState().callbacks[queue].length)"""
 _PIXELS = """([name, count]) => {
     const canvas = document.querySelector(`#${name} canvas`);
     const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
@@ -56,7 +59,7 @@ class Dashboard:
         return self.settle() if wait else self
 
     def settle(self, with_side_jobs=True):
-        self.page.wait_for_timeout(30)  # Dash hands an edit over on a later tick
+        self.page.wait_for_timeout(30)
         self.page.wait_for_function(_SETTLED, timeout=PATIENCE_MS)
         if with_side_jobs:
             self.page.locator("#side-job").wait_for(state="hidden", timeout=PATIENCE_MS)
@@ -78,6 +81,30 @@ class Dashboard:
     def more(self):
         self.page.click("#more summary")
         return self
+
+    def display(self):
+        self.page.click("#display summary")
+        return self
+
+    def lasso(self, slot, corners, key=None):
+        """`corners` are in the map's own pixels."""
+        box = self.page.locator(f"#map-{slot} canvas").bounding_box()
+        first, *others = [(box["x"] + x, box["y"] + y) for x, y in corners]
+        if key:
+            self.page.keyboard.down(key)
+        self.page.mouse.move(*first)
+        self.page.mouse.down()
+        for corner in others:
+            self.page.mouse.move(*corner)
+        self.page.mouse.up()
+        if key:
+            self.page.keyboard.up(key)
+        return self.settle()
+
+    def download(self, locator):
+        with self.page.expect_download() as started:
+            locator.click()
+        return started.value.path()
 
     def rows(self, slot=0):
         cells = "(rows) => rows.map((row) => [...row.cells].map((cell) => cell.innerText))"

@@ -7,9 +7,18 @@ COMMAND = [sys.executable, "-m", "cellhood.app", "--no-browser"]
 
 
 @contextmanager
-def launched(*arguments, cache, command=COMMAND, **options):
+def launched(*arguments, cache, command=COMMAND, port=0, **options):
     """The real command on a free port; gives its process and its address."""
-    line = [*command, *map(str, arguments), "--port", "0", "--cache-dir", str(cache), "--data-dir", str(cache / "data")]
+    line = [
+        *command,
+        *map(str, arguments),
+        "--port",
+        str(port),
+        "--cache-dir",
+        str(cache),
+        "--data-dir",
+        str(cache / "data"),
+    ]
     with subprocess.Popen(line, stdout=subprocess.PIPE, text=True, **options) as process:
         try:
             yield process, re.search(r"http://\S+", process.stdout.readline())[0]

@@ -1,0 +1,101 @@
+"""The content of the dialogs for sharing, exporting and code."""
+
+import re
+from urllib.parse import urlencode
+
+from dash import html
+from dash.development.base_component import Component
+
+from cellhood.analysis.explorer.state import ViewState
+from cellhood.analysis.jobs.job import Status
+from cellhood.components.actions import marked
+from cellhood.components.code.opening import COMPANION
+from cellhood.components.code.script import Script
+from cellhood.components.scene import Scene, Sheet
+
+
+def file_name(title: str) -> str:
+    return re.sub(r"[^\w+]+", "-", title.partition("; click")[0])[:80].strip("-") or "cellhood"
+
+
+def download(label: str, file: str, state: ViewState, kind: str = "button", **more: str) -> Component:
+    return html.A(
+        label, href=f"export/{file}?{urlencode({'address': state.address(), **more})}", download="", className=kind
+    )
+
+
+def copyable(text: str, name: str, *more: Component) -> list[Component]:
+    copy = html.Button("Copy", className="button primary", key=str(hash(text)), **marked(data_copy=name))
+    return [html.Pre(text, id=name, className="copyable"), html.Div([copy, *more], className="buttons")]
+
+
+def share(link: str, state: ViewState, annotations: list[str], is_local: bool) -> list[Component]:
+    reach = (
+        "This server answers only on this machine. On another, start cellhood on the same data and open the link "
+        "there, or start this one with --host 0.0.0.0."
+        if is_local
+        else "It works for those who have opened this server's access link. It does not hold the access token."
+    )
+    remarks = [reach]
+    if state.data.startswith("upload-"):
+        remarks.append("Whoever has this link can see the whole upload.")
+    if annotations:
+        remarks.append(f"Whoever has this link can see, but not change, these annotations: {', '.join(annotations)}.")
+    return [
+        html.P("This link restores the whole view, with its selection and zoom."),
+        *copyable(link, "link-text"),
+        *(html.P(remark, className="hint") for remark in remarks),
+    ]
+
+
+def code(script: Script, state: ViewState) -> list[Component]:
+    if script.companion is None:
+        return [html.P("This script reproduces the numbers on screen."), *copyable(script.text, "code-text")]
+    return [
+        html.P(f"This script reproduces the numbers on screen. Put {COMPANION}, which lists your cells, beside it."),
+        *copyable(script.text, "code-text", download(f"Download {COMPANION}", COMPANION, state)),
+    ]
+
+
+def export(scene: Scene, state: ViewState, results: Status | str | bool) -> list[Component]:
+    """`results` is the job that the h5ad waits for, why there is none, or whether it is ready."""
+    panels = {name: panel for name, panel in scene.panels.items() if panel.numbers or not isinstance(panel, Sheet)}
+    rows = [_panel_row(name, panel.title, state) for name, panel in panels.items()]
+    about = "The shown cells with their counts and every view's results at these settings, for scanpy and cellxgene."
+    return [
+        html.H3("This view"),
+        html.Div(rows or html.P("There is no plot here.", className="hint")),
+        html.H3("All results"),
+        html.Div([html.Span(about), _results(state, results)], className="item"),
+    ]
+
+
+def _panel_row(panel: str, title: str, state: ViewState) -> Component:
+    pictures = [
+        html.Button(
+            kind.upper(),
+            className="button",
+            **marked(
+                data_panel=panel, data_format=kind, data_file=file_name(title), aria_label=f"{title} as {kind.upper()}"
+            ),
+        )
+        for kind in ("png", "svg")
+        if not panel.startswith("sheet")
+    ]
+    return html.Div(
+        [html.Span(title.partition("; click")[0]), *pictures, download("CSV", "panel.csv", state, panel=panel)],
+        className="item",
+    )
+
+
+def _results(state: ViewState, results: Status | str | bool) -> Component:
+    if isinstance(results, Status):
+        words = (
+            f"{results.title}…" if results.state == "running" else f"{results.title}: {results.state}. {results.detail}"
+        )
+        return html.Span(words, className="hint", role="status")
+    if isinstance(results, str):
+        return html.Span(results, className="hint", role="status")
+    if results:
+        return download("Download h5ad", "results.h5ad", state, "button primary")
+    return html.Button("Prepare h5ad", className="button", **marked(data_dialog="results"))

@@ -1,0 +1,119 @@
+import io
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+from playwright.sync_api import expect
+
+import cellhood as ch
+from cellhood.components import palettes
+
+SVG = "{http://www.w3.org/2000/svg}"
+
+
+def box_round(places, low, high):
+    """The corners of a rectangle between two quantiles, and the cells in it. Its edges run between pixels."""
+    (left, top), (right, bottom) = np.quantile(places, [low, high], axis=0).round()
+    inside = ((places >= [left, top]) & (places < [right, bottom])).all(axis=1)
+    return [(left, top), (right, top), (right, bottom), (left, bottom)], inside
+
+
+def selected(board):
+    """Through the file that Show code offers."""
+    board.click("Show code", "footer")
+    table = pd.read_csv(board.download(board.page.get_by_text("Download cells.csv")))
+    board.page.keyboard.press("Escape")
+    return table["selected"].to_numpy()
+
+
+def test_lassos_add_subtract_and_undo_and_a_link_restores_them_with_the_zoom(real, visit, ifnb):
+    real.open("map=pcs&beside=none").click("Dismiss")
+    real.page.locator("#map-0 canvas").press("-")
+    places = real.settle().drawn(0, 2800).places
+    (first, in_first), (second, in_second) = box_round(places, 0.1, 0.6), box_round(places, 0.4, 0.9)
+    real.page.get_by_label("Drag a lasso round cells").click()
+    real.lasso(0, first).lasso(0, second, "Shift")
+    both = int(real.text("#selected p").split()[0].replace(",", ""))
+    assert abs(both - (in_first | in_second).sum()) <= 0.03 * both  # a panel may start within a pixel
+
+    real.lasso(0, first, "Alt")
+    left = int(real.text("#selected p").split()[0].replace(",", ""))
+    assert abs(left - (in_second & ~in_first).sum()) <= 0.03 * both
+    real.page.get_by_label("Undo the last change").click()
+    assert real.settle().text("#selected p").startswith(f"{both:,} cells")
+
+    assert "zoom" in real.state()
+    other = visit(real.address).open(real.page.url.partition("?")[2])
+    assert other.text("#selected p").startswith(f"{both:,} cells")
+    np.testing.assert_allclose(other.drawn(0, 2800).places, places, atol=0.01)
+
+    members = selected(other.tab("Markers"))
+    assert members.sum() == both
+    assert [row[0] for row in other.rows()[:10]] == list(ch.markers(ifnb, members).index[:10])
+
+
+def test_recomputing_leaves_a_breadcrumb_and_back_undoes_it(real, ifnb):
+    n_cells = (ifnb.obs["cell_type"] == "NK").sum()
+    real.open("select=cell_type%3DNK&view=residuals&map=pcs")
+    real.page.get_by_text("Recompute on these cells").click()
+    expect(real.page.locator("#notes")).to_contain_text(f"computed on these {n_cells} cells", timeout=120_000)
+    assert real.text("#crumbs").split() == ["All", "cells", "›", "NK"]
+    real.page.go_back()
+    expect(real.page.locator("#selected h2")).to_have_text("NK")
+    real.page.go_forward()
+    real.page.locator("#crumbs").get_by_text("All cells").click()
+    expect(real.page.locator("#notes")).to_contain_text("these 2,800 cells", timeout=120_000)
+
+
+def test_an_annotation_serves_as_a_column_and_stays_text_everywhere(visit, serve, simulated):
+    label = '=1+1 <b>"odd"</b>'
+    board = visit(serve(simulated).address).open("map=pcs&select=cell_type%3DB")
+    board.page.get_by_label("Label", exact=True).fill(label)
+    board.click("Save").click("Colour by my labels")
+    board.page.reload()
+    board.settle().display().choose("labels", "my labels")
+    assert label in board.text("#map-0-legend")
+    assert board.text("#map-0 .labels") == label
+
+    table = pd.read_csv(board.download(board.page.locator("#own-columns").get_by_text("CSV")), index_col="cell")
+    assert table["my labels"].dropna().to_dict() == dict.fromkeys(
+        simulated.obs_names[simulated.obs["cell_type"] == "B"], f"'{label}"
+    )
+    board.click("Export", "header")
+    figure = ElementTree.parse(board.download(board.page.get_by_label("my labels as SVG")))
+    assert label in [text.text for text in figure.iter(f"{SVG}text")]
+    board.page.keyboard.press("Escape")
+
+    board.page.once("dialog", lambda question: question.accept())
+    assert board.click("Delete").text("#own-columns") == ""
+    assert board.text("#notices") == ""
+
+
+def test_a_split_map_shows_each_group_alone_in_the_chosen_colours(real, ifnb):
+    real.open("map=pcs&gene=ISG15&split=stim&palette=viridis&low=1&high=4&size=0.5")
+    assert [real.text(f"#map-{slot}-title") for slot in (0, 1)] == [
+        f"ISG15, pooled counts: {name}" for name in ("CTRL", "STIM")
+    ]
+    drawn, is_treated = real.drawn(1, 2800), (ifnb.obs["stim"] == "STIM").to_numpy()
+    assert (drawn.colours[drawn.alone & ~is_treated] == 255).all()
+    drawn.alone &= is_treated
+    drawn.assert_shows(ch.smooth(ifnb, "ISG15"), 1, 4, ramp=palettes.BY_NAME["viridis"].light)
+
+
+def test_every_panel_exports_as_svg_png_and_csv(real, ifnb):
+    real.open("view=residuals&map=pcs&gene=CD3D").click("Export", "header")
+    rows = real.page.locator("#dialog .item")
+    expect(rows).to_have_count(5)
+    words = []
+    for row in rows.all()[:4]:
+        figure = ElementTree.parse(real.download(row.get_by_text("SVG")))
+        words.append(" ".join("".join(text.itertext()) for text in figure.iter(f"{SVG}text")))
+        assert row.locator("span").inner_text() in words[-1]
+    assert "−log₁₀ p, two-sided" in words[0]
+    assert "Pearson residual" in words[3]
+
+    picture = real.download(rows.first.get_by_text("PNG")).read_bytes()
+    assert picture.startswith(b"\x89PNG")
+    assert int.from_bytes(picture[16:20]) == 1920
+    table = pd.read_csv(io.BytesIO(real.download(rows.first.get_by_text("CSV")).read_bytes()), index_col="cell")
+    np.testing.assert_allclose(table["residual"], ch.residuals(ifnb, "CD3D")["residual"], rtol=1e-5, atol=1e-7)

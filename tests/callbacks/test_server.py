@@ -1,0 +1,94 @@
+import gzip
+import re
+
+import pytest
+
+from cellhood.app import create_app
+from cellhood.callbacks.server import static
+from cellhood.callbacks.server.access import Access, token_for
+
+TOKEN = "0" * 32
+
+
+@pytest.fixture
+def client_of(page_of, simulated):
+    return lambda access=None: create_app(page_of(simulated).shelf, access).server.test_client()
+
+
+def ask(client, headers=(), **request):
+    body = {
+        "output": "answer.data",
+        "outputs": {"id": "answer", "property": "data"},
+        "inputs": [{"id": "request", "property": "data", "value": {"address": "view=data", **request}}],
+    }
+    return client.post("/_dash-update-component", json=body, headers=dict(headers))
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({"Origin": "http://localhost"}, 200),
+        ({"Host": "[::1]:8050", "Sec-Fetch-Site": "same-origin"}, 200),
+        ({"Host": "another.example"}, 403),
+        ({"Origin": "http://another.example"}, 403),
+        ({"Origin": "http://localhost:9999"}, 403),
+        ({"Origin": "null"}, 403),
+        ({"Sec-Fetch-Site": "same-site"}, 403),
+    ],
+)
+def test_only_the_page_itself_can_drive_a_local_server(client_of, headers, status):
+    assert ask(client_of(), headers).status_code == status
+
+
+def test_another_site_may_link_to_the_page_but_not_frame_it_or_fetch_its_files(client_of):
+    client, foreign = client_of(), {"Sec-Fetch-Site": "cross-site"}
+    page = client.get("/?gene=CD3D", headers=foreign)
+    assert page.status_code == 200
+    assert page.headers["Content-Security-Policy"].strip().endswith("frame-ancestors 'self'")
+    assert client.get("/export/panel.csv?panel=map-0", headers=foreign).status_code == 403
+
+
+def test_every_route_but_healthz_needs_the_token(client_of):
+    client = client_of(Access(TOKEN))
+    for rule in client.application.url_map.iter_rules():
+        for method in rule.methods:
+            answer = client.open(re.sub("<[^>]+>", "1", rule.rule) + "?token=wrong", method=method)
+            assert answer.status_code == (200 if rule.rule == "/healthz" else 403)
+    entry = client.get(f"/?gene=A&token={TOKEN}&gene=B")
+    assert (entry.status_code, entry.location) == (303, "/?gene=A&gene=B")
+    assert "HttpOnly" in entry.headers["Set-Cookie"]
+    assert ask(client).status_code == 200
+
+
+def test_other_data_get_another_token():
+    assert token_for(b"secret", "a") == token_for(b"secret", "a") != token_for(b"secret", "b")
+
+
+def test_only_the_browser_that_sent_an_upload_lists_or_removes_it(client_of):
+    sender = client_of(Access(TOKEN))
+    other = sender.application.test_client()
+    for client in (sender, other):
+        client.get(f"/?token={TOKEN}", follow_redirects=True)
+    upload = sender.post("/uploads", json=[{"name": "mine.csv", "size": 2}]).json["id"]
+    sender.put(f"/uploads/{upload}/0/0", data=b"ab")
+    sender.post(f"/uploads/{upload}")
+    assert [upload in ask(client, address="view=data&tab=open").text for client in (sender, other)] == [True, False]
+    assert [client.delete(f"/uploads/{upload}").status_code for client in (other, sender)] == [400, 200]
+
+
+def test_a_request_past_a_limit_is_refused_in_a_sentence(client_of):
+    refusal = ask(client_of(), address="k=" + "9" * 200_000)
+    assert (refusal.status_code, refusal.mimetype) == (400, "text/plain")
+    assert "at most 100000 characters" in refusal.text
+
+
+def test_static_files_are_compressed_once_and_kept_by_the_browser(client_of, monkeypatch):
+    compressed, compress = [], gzip.compress
+    monkeypatch.setattr(gzip, "compress", lambda content, level: compressed.append(1) or compress(content, level))
+    client = client_of()
+    files = [*re.findall(r'(?:src|href)="(/[^"]+)"', client.get("/").text), f"/{static.PLOTLY_SCRIPT}"]
+    for file in files * 2:
+        with client.get(file, headers={"Accept-Encoding": "gzip"}) as small, client.get(file) as plain:
+            assert gzip.decompress(small.data) == plain.data
+            assert (small.cache_control.max_age, small.cache_control.no_cache) == (365 * 24 * 3600, None)
+    assert len(compressed) == len(files) > 20

@@ -1,0 +1,175 @@
+"""Selections, annotations and other data, as the page asks for them."""
+
+import base64
+import io
+from urllib.parse import parse_qs
+
+import numpy as np
+import pandas as pd
+import pytest
+from anndata import AnnData
+
+import cellhood as ch
+from cellhood.analysis.explorer.dataset import Dataset
+from cellhood.analysis.storage.uploads import Sent
+from cellhood.callbacks.numbers import panel_numbers
+from cellhood.callbacks.request import Request
+
+
+def lit(page):
+    return np.frombuffer(base64.b64decode(page.parts["@lit"]["selected"]), bool)
+
+
+def bits(mask):
+    return base64.b64encode(np.packbits(mask)).decode()
+
+
+def numbers(page, panel):
+    return panel_numbers(Request(address=page.address).open(page.shelf, page.author), panel)[1]
+
+
+def uploaded(page, **files):
+    uploads = page.shelf.folder.uploads
+    upload = uploads.start(page.author, [Sent(name=name, size=len(content)) for name, content in files.items()])
+    for number, content in enumerate(files.values()):
+        uploads.add(upload.id, page.author, number, 0, io.BytesIO(content), len(content))
+    uploads.finish(upload.id, page.author)
+    return upload.id
+
+
+def test_any_kinds_of_selection_combine_and_show_in_every_view(page_of, simulated):
+    is_b, lassoed = (simulated.obs["cell_type"] == "B").to_numpy(), np.arange(600) % 3 == 0
+    page = page_of(simulated).show("view=hierarchy&map=pcs&select=1.0")
+    expected = (lit(page) | lassoed) & ~is_b
+    page.command("select", mode="add", bits=bits(lassoed)).command("select", mode="subtract", word="cell_type=B")
+    word = parse_qs(page.address)["select"][0]
+    for view in ("smooth", "residuals", "batch", "hierarchy"):
+        assert (lit(page.of("another").show(f"view={view}&map=pcs&select={word}")) == expected).all()
+    assert "picture changed" in page.command("select", bits=bits(lassoed[:100])).words("notices")
+    assert (lit(page) == expected).all()
+
+
+def test_markers_against_a_second_selection_are_the_librarys(page_of, simulated):
+    page = page_of(simulated).show("tab=markers&map=pcs&select=cell_type%3DB").command("hold")
+    page.command("select", word="cell_type=NK")
+    expected = ch.markers(simulated, ("cell_type", "NK"), against=("cell_type", "B"))
+    pd.testing.assert_frame_equal(numbers(page, "sheet-0").set_index("gene"), expected, check_names=False)
+    dots = numbers(page, "plot-0").set_index(["group", "gene"])
+    best = expected.iloc[0]
+    np.testing.assert_allclose(dots.loc["The selection", best.name], best[["mean_in", "detected_in"]], rtol=1e-5)
+    np.testing.assert_allclose(dots.loc["B", best.name], best[["mean_out", "detected_out"]], rtol=1e-5)
+    assert best.name in page.words("top-markers")
+
+
+def test_recomputing_twice_narrows_down_and_matches_the_library(page_of, simulated):
+    page = page_of(simulated).show("map=pcs&select=lineage%3Dlymphoid").command("recompute")
+    chosen = simulated[simulated.obs["lineage"] == "lymphoid"]
+    half = np.arange(chosen.n_obs) % 2 == 0
+    page.show(page.address + "&map=pcs").command("select", bits=bits(half)).command("recompute")
+    page.show(page.address + "&map=pcs")
+    assert page.words("crumbs") == f"All cells › lymphoid › {half.sum()} selected cells"
+    chosen = chosen[half].copy()
+    ch.prepare(chosen, umap=False)
+    np.testing.assert_allclose(numbers(page, "map-1").iloc[:, -1], ch.smooth(chosen, "CD3D"), rtol=1e-5)
+
+
+def test_two_authors_columns_of_one_name_never_mix(page_of, simulated):
+    first = page_of(simulated)
+    second = first.of("other")
+    for page, kind in ((first, "B"), (second, "NK")):
+        page.show(f"map=pcs&select=cell_type%3D{kind}").command("label", column="mine", label="x")
+        assert "annotations" not in page.address
+    for page, kind in ((first, "B"), (second, "NK")):
+        assert (lit(page.show("map=pcs&select=mine%3Dx")) == (simulated.obs["cell_type"] == kind)).all()
+        assert f"{lit(page).sum()} cells" in page.show("map=pcs&cells=mine%3Dx").words("selected")
+
+    guest = first.of("guest").show(first.show("map=pcs&select=mine%3Dx").address)
+    assert "not one of your own" in guest.command("label", column="mine", label="y").words("notices")
+    guest.command("delete_column", column="mine")
+    assert (lit(first.show("map=pcs&select=mine%3Dx")) == (simulated.obs["cell_type"] == "B")).all()
+    assert "not one of your own" in first.command("label", column="batch", label="y").words("notices")
+
+
+def test_the_identity_under_which_annotations_are_kept_does_not_change():
+    counts = np.arange(60, dtype=np.float32).reshape(20, 3)
+    assert Dataset(AnnData(counts), "test").identity == "d23aa7cf74a1b028"
+
+
+def test_a_file_changed_under_its_name_gets_new_results_and_old_links_say_so(page_of, simulated):
+    del simulated.obsm["X_pca"]
+    before = page_of(simulated).show("map=pcs&gene=GNLY&k=9").command("select", bits=bits(np.arange(600) < 9))
+    changed = simulated.copy()
+    changed.X = ch.simulate(600, n_genes=500, seed=2).X
+    after = page_of(changed)
+    assert "made for other data" in after.show(before.address).words("notices")
+    assert after.parts["@lit"]["selected"] is None
+    ch.prepare(changed, umap=False)
+    np.testing.assert_allclose(numbers(after, "map-1").iloc[:, -1], ch.smooth(changed, "GNLY", k=9), rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("address", "said"),
+    [
+        ("select=cells:000000:AAAA", "made on other data"),
+        ("within=saved:x&against=nothing", "ignored"),
+        ("data=/etc/passwd", "made for other data"),
+        ("data=upload-../../x", "made for other data"),
+        ("read=metadata:/etc/passwd", "no option called"),
+        ("read=batch:nothing", "no choice of batch"),
+        ("zoom=1&zoom=2&zoom=0&size=99", "Ignored the value of size"),
+        ("&".join(["a=1"] * 3000), "too many parts"),
+        ("max_mito=5&min_counts=-1", "Ignored the value of min_counts"),
+    ],
+    ids=range(9),
+)
+def test_a_damaged_link_says_so_and_still_gives_a_picture(page_of, simulated, address, said):
+    simulated.obsm["X_umap"] = simulated.obsm["X_pca"][:, :2]
+    page = page_of(simulated).show(address)
+    assert said in page.words("notices")
+    assert page.text("map-1-title") == "CD3D, pooled counts"
+
+
+def test_a_role_chosen_on_the_card_becomes_the_default(page_of, simulated):
+    page = page_of(simulated).show("view=batch&map=pcs&read=batch:condition")
+    assert page.text("map-0-title") == "condition"
+    assert "No cell column looks like a batch" in page.show("view=batch&map=pcs&read=batch:none").text("problem")
+    assert page.show("view=batch&map=pcs").text("map-0-title") == "batch"
+
+
+def test_an_ambiguous_upload_asks_and_the_answer_opens_it(page_of, simulated):
+    counts = np.random.default_rng(0).poisson(3, (30, 40))
+    table = pd.DataFrame(counts, [f"a{n}" for n in range(30)], [f"b{n}" for n in range(40)])
+    page = page_of(simulated).show("view=data")
+    link = uploaded(page, **{"table.csv": table.to_csv().encode()})
+    page.show(f"data={link}")
+    assert "Which is right?" in page.words("notices")
+    assert "600 cells" in page.words("view-data")
+    offers = [button["props"]["data-go"] for button in page.text("notices")[0]["props"]["children"][1:]]
+    shown = [page.show(f"{offer}&view=data").words("view-data") for offer in offers]
+    assert sorted(shown) == ["table 30 cells", "table 40 cells"]
+
+
+def test_a_gene_that_a_sample_lacks_is_grey_there_and_usable_without_it(page_of, simulated, tmp_path):
+    del simulated.obsm["X_pca"]
+    simulated[:300].write_h5ad(tmp_path / "whole.h5ad")
+    simulated[300:, simulated.var_names != "GNLY"].write_h5ad(tmp_path / "lacking.h5ad")
+    both = ch.read([tmp_path / "whole.h5ad", tmp_path / "lacking.h5ad"])
+    page = page_of(both).show("map=pcs&gene=GNLY")
+    assert "GNLY was not measured in lacking" in page.text("problem")
+    assert "missing (300)" in page.words("map-0-legend")
+    assert "499 of 500 genes" in page.show("map=pcs").text("notes")
+
+    page.show("map=pcs&gene=GNLY&cells=sample%3Dwhole")
+    alone = simulated[:300].copy()
+    ch.prepare(alone, umap=False)
+    np.testing.assert_allclose(numbers(page, "map-1").iloc[:, -1], ch.smooth(alone, "GNLY"), rtol=1e-5)
+
+
+def test_empty_droplets_are_left_out_before_anything_is_computed(page_of, shared):
+    adata = ch.read(shared / "formats" / "mtx" / "unfiltered_droplets_soupx")
+    n_cells = int(ch.quality(adata)["is_cell"].sum())
+    assert 20 < n_cells < adata.n_obs / 2
+    page = page_of(adata).show("map=pcs")
+    assert f"these {n_cells} cells" in page.text("notes")
+    assert f"Left out {adata.n_obs - n_cells:,} barcodes" in page.text("notes")
+    assert "No mitochondrial genes found" in page.show("view=data&tab=quality").text("notes")
