@@ -10,6 +10,7 @@ from .analysis.conditions.entry import donor_differences as donor_differences
 from .analysis.conditions.entry import rank_differences as rank_differences
 from .analysis.errors import DataWarning as DataWarning
 from .analysis.errors import InputError as InputError
+from .analysis.genes import gene_labels as gene_labels
 from .analysis.hierarchy.entry import adopt_hierarchy as adopt_hierarchy
 from .analysis.hierarchy.entry import affinity_markers as affinity_markers
 from .analysis.hierarchy.entry import cell_affinity as cell_affinity

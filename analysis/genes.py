@@ -3,12 +3,16 @@
 import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import pandas as pd
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from cellhood.analysis.errors import InputError
+
+if TYPE_CHECKING:
+    from anndata import AnnData
 
 GENE_ID = re.compile(r"(?:^|_)(?:ENS[A-Z]*[GT]\d{6,}|WBGene\d+|FBgn\d+|AT[1-5CM]G\d{5}|[NX][MR]_\d+|(?:MGI|HGNC):\d+)")
 SYMBOL = re.compile(r"^(?:[A-Za-z][A-Za-z0-9]{0,11}(?:[-.:][A-Za-z0-9]{1,8}){0,2}|\d{6,}[A-Z]\d\dRik\d?)$")
@@ -102,6 +106,11 @@ def _symbol_share(names: list[str]) -> float:
 
 def _text_columns(var: pd.DataFrame) -> list[tuple[str, pd.Series]]:
     return [(name, column) for name, column in var.items() if isinstance(name, str) and column.dtype.kind in "OU"]
+
+
+def gene_labels(adata: "AnnData") -> pd.Series:
+    """What the page calls each gene, by its name in `var_names`: its symbol, where a column holds symbols."""
+    return pd.Series(GeneIndex(adata.var).labels, adata.var_names)
 
 
 def gene_positions(var: pd.DataFrame, genes: str | Sequence[str]) -> tuple[int, ...]:

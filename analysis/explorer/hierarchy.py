@@ -83,8 +83,7 @@ def markers(space: Space, weights: Floats) -> pd.DataFrame:
 
     def compute() -> pd.DataFrame:
         table = weighted_markers(space.counts(), space.totals, weights).set_axis(space.dataset.genes.labels)
-        if space.dataset.shared is not None:
-            table.loc[~space.dataset.shared] = float("nan")
+        table = table if space.dataset.shared is None else table[space.dataset.shared]
         return table.sort_values("t", ascending=False, kind="stable")
 
     return space.remember(("markers", space.counts_key, fingerprint(weights)), compute)

@@ -8,7 +8,7 @@ import pandas as pd
 from anndata import AnnData
 
 from cellhood.analysis.arrays import Integers, Mask
-from cellhood.analysis.counts import as_counts, cell_totals
+from cellhood.analysis.counts import cell_totals
 from cellhood.analysis.errors import DataWarning, InputError, require_one_of
 from cellhood.analysis.hierarchy import records
 from cellhood.analysis.hierarchy.affinity import graph_affinity
@@ -22,6 +22,7 @@ from cellhood.analysis.hierarchy.result import HierarchyFit
 from cellhood.analysis.hierarchy.sampling import sample_posterior
 from cellhood.analysis.hierarchy.stored import KEY, level_columns, stored_hierarchy
 from cellhood.analysis.hierarchy.tree import GRAPH_K
+from cellhood.analysis.measured import shared_counts, shared_genes
 from cellhood.analysis.neighbours.table import N_PCS
 from cellhood.analysis.progress import Progress, quiet
 
@@ -150,9 +151,10 @@ def affinity_markers(adata: AnnData, group_by: str, group: Any, *, key: str = KE
     columns = levels[: levels.index(group_by) + 1] if group_by in levels else [group_by]
     placed, labels = column_codes(adata.obs, columns)
     affinity = _affinity(adata, key, placed, labels)
-    counts = as_counts(adata.X)[placed]
+    counts, shared = shared_counts(adata)[placed], shared_genes(adata)
     weights = affinity.of_group(len(columns) - 1, names.index(str(group)))
     markers = weighted_markers(counts, cell_totals(counts), weights).set_axis(adata.var_names)
+    markers = markers if shared is None else markers[shared]
     return markers.sort_values("t", ascending=False, kind="stable")
 
 

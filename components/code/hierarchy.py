@@ -38,6 +38,7 @@ def groups(code: Writer) -> None:
         shown.append("affinity")
     if group and dataset.has_counts and len(tree.sizes[group[0]]) > 1:
         code.call("markers", "affinity_markers", ADATA, f"nsbm_level_{group[0]}", group[1])
+        code.label_genes("markers")
         shown.append("markers")
     code.show(*shown)
 

@@ -68,14 +68,16 @@ def differences(code: Writer) -> None:
     groups = tuple(code.values(state.condition, [state.reference, state.treated]))
     sides = {"condition": code.column(state.condition), "groups": groups}
     code.call("difference", "difference", ADATA, gene, **sides, k=state.k, **space)
-    shown, among = ["difference", "difference.attrs['noise_floor']"], ADATA
+    shown, column = ["difference", "difference.attrs['noise_floor']"], code.obs(state.condition)
     if selection := selection_of(code.space):
-        among = Name(f"adata[{code.selection('selected', state.select, selection)}]")
+        selected = code.selection("selected", state.select, selection)
+        code.add(f"{column} = {column}.where({selected})  # pool only the selected cells")
     if not selection or len(set(labels[selection.members])) == 2:
-        code.call("ranked", "rank_differences", among, **sides)
+        code.call("ranked", "rank_differences", ADATA, **sides)
+        code.label_genes("ranked")
         shown.append("ranked")
         if state.donor:
-            code.call("donors", "donor_differences", among, gene, donor=code.column(state.donor), **sides)
+            code.call("donors", "donor_differences", ADATA, gene, donor=code.column(state.donor), **sides)
             shown.append("donors")
     code.show(*shown)
 
@@ -87,6 +89,7 @@ def markers(code: Writer) -> None:
     code.call(
         "markers", "markers", ADATA, first, against=against and code.selection("against", code.state.against, against)
     )
+    code.label_genes("markers")
     if not (columns := make_up_columns(code.space)):
         code.show("markers")
         return
@@ -111,6 +114,7 @@ def scan(code: Writer) -> None:
     options = _model(code) | {"k": code.space.within_reach(code.state.k)[0]} | code.embed()
     gene = code.gene()
     code.call("scan", "scan", ADATA, **options)
+    code.label_genes("scan")
     code.call("residuals", "residuals", ADATA, gene, **options)
     code.show("scan", "residuals")
 

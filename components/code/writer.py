@@ -68,6 +68,10 @@ class Writer:
         self.add(f"gene = {literal(list(genes) if genes[1:] else genes[0])}")
         return Name("gene")
 
+    def label_genes(self, table: str) -> None:
+        if (genes := self.space.dataset.genes).labels != genes.names:
+            self.add(f"{table} = {table}.rename(index=ch.gene_labels(adata))")
+
     def column(self, name: str) -> str:
         """Its name, having seen to it that the script has the column."""
         if name in self.space.dataset.annotated and name not in self.annotated:

@@ -32,7 +32,7 @@ class Comparison:
     levels: Floats  # by cell
     noise_floor: float
     among: str  # which cells the two below are pooled over
-    by_gene: Floats | None  # None if those cells lack a condition
+    by_gene: Floats | None  # None if those cells lack a condition; NaN for a gene that some samples lack
     by_donor: tuple[Groups, Floats] | None
 
 
@@ -116,9 +116,12 @@ def _ranked(found: Comparison, labels: list[str]) -> Sheet:
             signed(treated[gene] - reference[gene]),
         ]
         for gene in np.argsort(-np.abs(treated - reference), kind="stable")[:_RANKED]
+        if not np.isnan(treated[gene])
     ]
     shown = table(["Gene", *found.names, "Difference"], rows)
-    return Sheet(title, [shown], lambda: largest_first(difference_table(levels, pd.Index(labels, name="gene"))))
+    return Sheet(
+        title, [shown], lambda: largest_first(difference_table(levels, pd.Index(labels, name="gene")).dropna())
+    )
 
 
 def _donors(found: Comparison, donors: Groups, levels: Floats) -> Plot:

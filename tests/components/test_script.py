@@ -309,6 +309,19 @@ def test_a_file_without_counts_is_averaged(cells, jobs, tmp_path):
     assert Run(space_of(explorer, "found"), tmp_path).report == explorer.dataset.report
 
 
+def test_genes_are_ranked_by_symbol_and_only_if_every_sample_has_them(jobs, tmp_path):
+    adata, files = ch.simulate(200, n_genes=300), [tmp_path / "one.h5ad", tmp_path / "two.h5ad"]
+    adata.var["symbol"], adata.var_names = adata.var_names, [f"ENSG{number:011d}" for number in range(300)]
+    adata[:100].copy().write_h5ad(files[0])
+    adata[100:, :270].copy().write_h5ad(files[1])
+    explorer = Explorer(Source.files(files).open(), jobs)
+    for tab in ("conditions", "markers"):
+        run = Run(space_of(explorer, tab, select="sample=one", shared="pcs", donor="batch"), tmp_path)
+        run.check()
+        assert len(run.page("sheet-0")) == 270
+    Run(space_of(explorer, "groups", select="0.0"), tmp_path).check()
+
+
 def test_the_bundled_cells_are_read_by_the_script(jobs, tmp_path):
     explorer = Explorer(Source.bundled().open(), jobs)
     Run(space_of(explorer, map=""), tmp_path).check()
