@@ -79,7 +79,9 @@ def symbol_columns(var: pd.DataFrame) -> list[str]:
     scores = {}
     for name, column in _text_columns(var):
         share, is_named = _symbol_share(spread_sample(column.dropna())), bool(_SYMBOL_NAMES.search(name))
-        if (is_named and share >= 0.3 and share > own - 0.1) or (share >= 0.5 and own < 0.5):
+        if (is_named and share >= 0.3 and (share > own - 0.1 or "symbol" in name.lower())) or (
+            share >= 0.5 and own < 0.5
+        ):
             scores[name] = share * column.notna().mean() + 0.3 * is_named
     return sorted(scores, key=lambda name: -scores[name])
 

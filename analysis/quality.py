@@ -57,7 +57,7 @@ def least_depth(totals: Floats) -> int:
     """The fewest counts that make a barcode a cell: 1, unless the barcodes are unfiltered droplets.
 
     Ranked by depth, those show a cliff and then a long plateau of ambient RNA, and the threshold lies on the cliff.
-    It is at most a tenth of the deepest cells' depth, as in Cell Ranger 2, provided that this clears the plateau.
+    To keep cells with little RNA, it is at most a fifteenth of the deepest cells' depth if that clears the plateau.
     """
     if len(totals) < 8 * _LEAST_CELLS or (usual := np.median(totals)) > AMBIENT_DEPTH:
         return 1
@@ -72,7 +72,7 @@ def least_depth(totals: Floats) -> int:
             foot = ranks[is_foot.argmax()]
             plateau = ranked[2 * foot]
             middle = np.sqrt(ranked[foot // 3] * plateau)
-            return int(np.ceil(max(1.25 * plateau, min(ranked[foot // 100] / 10, middle))))
+            return int(np.ceil(max(1.25 * plateau, min(ranked[foot // 100] / 15, middle))))
     # Much debris smooths the cliff away, but most barcodes are still all but empty.
     deep = ranked[ranked > 5 * AMBIENT_DEPTH]
     if 0 < usual <= AMBIENT_DEPTH / 10 or (usual == 0 and len(ranked) > 2 * len(deep)):

@@ -14,7 +14,7 @@ MOST_LISTED_GROUPS = 200
 # Up to this many whole numbers are labels, such as batch 1, 2 and 3; more, if the name says so.
 _MOST_NUMBERED_GROUPS = 30
 _MOST_CONDITIONS = 8
-_CELLS_LOOKED_AT = 20_000
+_CELLS_LOOKED_AT = 5000
 _LEAST_SCORE = 1.0
 
 # The patterns are matched in lower case.
@@ -89,27 +89,22 @@ def is_grouping(series: pd.Series, name: str | None = None) -> bool:
     return True
 
 
-def grouping_sizes(obs: pd.DataFrame) -> dict[str, int]:
-    """The number of groups of each column that divides the cells into few enough to list."""
-    return {name: len(groups.categories) for name, groups in _groupings(obs).items()}
-
-
 def find_roles(obs: pd.DataFrame) -> dict[str, list[str]]:
     """For each of `ROLES`, the columns that could have it, likeliest first."""
-    return {role: list(reasons) for role, reasons in role_reasons(obs).items()}
+    return {role: list(reasons) for role, reasons in role_reasons(obs.index, groupings(obs)).items()}
 
 
-def role_reasons(obs: pd.DataFrame) -> dict[str, dict[str, str]]:
+def role_reasons(cells: pd.Index, grouped: dict[str, pd.Categorical]) -> dict[str, dict[str, str]]:
     """`find_roles`, with a sentence for each column that says why."""
-    rows = np.arange(len(obs))
-    if len(obs) > _CELLS_LOOKED_AT:
-        rows = np.unique(np.random.default_rng(0).integers(len(obs), size=_CELLS_LOOKED_AT))
+    rows = np.arange(len(cells))
+    if len(cells) > _CELLS_LOOKED_AT:
+        rows = np.unique(np.random.default_rng(0).integers(len(cells), size=_CELLS_LOOKED_AT))
     columns = [
         _Column(name, groups.codes[rows], [str(label).lower().replace("_", " ") for label in groups.categories])
-        for name, groups in _groupings(obs).items()
+        for name, groups in grouped.items()
         if not re.search(_MEASURES, name.lower())
     ]
-    runs = _runs_in_cell_names(obs.index[rows]) if columns else None
+    runs = _runs_in_cell_names(cells[rows]) if columns else None
     conditions = [column for column in columns if _has_control(column)]
     signs = {column.name: _signs(column, runs, conditions) for column in columns}
     ranked = {}
@@ -120,11 +115,14 @@ def role_reasons(obs: pd.DataFrame) -> dict[str, dict[str, str]]:
     return ranked
 
 
-def _groupings(obs: pd.DataFrame) -> dict[str, pd.Categorical]:
+def groupings(obs: pd.DataFrame) -> dict[str, pd.Categorical]:
+    """The columns that divide the cells into few enough groups to list."""
     found = {}
     for name, series in obs.items():
         try:
-            if series.iloc[:2000].nunique() > MOST_LISTED_GROUPS or not is_grouping(series):
+            if not is_grouping(series) or (
+                series.dtype == object and series.iloc[:2000].nunique() > MOST_LISTED_GROUPS
+            ):
                 continue
             groups = pd.Categorical(series)
         except (TypeError, NotImplementedError):  # lists, or numbers that pandas cannot index
@@ -175,7 +173,7 @@ def _signs(column: _Column, runs: Integers | None, conditions: list[_Column]) ->
     if column.share(_BATCH_LABELS) > 0.7:
         signs["batch"]["its labels read like runs or samples"] = 1.5
     if runs is not None and runs.max() + 1 == n_groups and column.lies_within(runs):
-        signs["batch"]["it agrees with the prefixes or suffixes of the barcodes"] = 1.5
+        signs["batch"]["it agrees with the prefixes or suffixes of the barcodes"] = 2.0
     elif np.count_nonzero(np.diff(column.codes)) < n_groups and sizes.min() >= 10:
         signs["batch"]["its groups follow one another in the file"] = 1.0
     if any(len(other.labels) < n_groups and column.lies_within(other.codes) for other in conditions):

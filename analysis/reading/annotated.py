@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from anndata import AnnData
-from anndata.io import read_elem
 
 from cellhood.analysis.reading.guards import require_sound
 from cellhood.analysis.reading.report import Findings
@@ -16,15 +15,12 @@ _ALIGNED = ("layers", "obsm", "varm", "obsp", "varp")
 
 
 def read_annotated(
-    root: Any,
-    findings: Findings,
-    vet: Callable[[Any], Any] = lambda node: node,
-    keys: Callable[[Any], list[str]] = list,
+    root: Any, findings: Findings, decode: Callable[[Any], Any], keys: Callable[[Any], list[str]] = list
 ) -> AnnData:
-    """`vet` returns a node, or raises if it must not be decoded. `keys` lists a group without opening what it holds."""
+    """`decode` stands for anndata's `read_elem`. `keys` lists a group without opening what it holds."""
 
     def load(node: Any) -> Any:
-        return require_sound(read_elem(vet(node)))
+        return require_sound(decode(node))
 
     def attempt(what: str, work: Callable[..., object], *arguments: Any) -> None:
         try:

@@ -5,6 +5,7 @@ import stat
 import tarfile
 import zipfile
 from collections.abc import Iterator
+from io import BufferedReader
 from pathlib import Path, PureWindowsPath
 from tempfile import mkdtemp
 from typing import IO
@@ -33,6 +34,19 @@ def require_within(name: str, n_bytes: int, limit: int) -> None:
         raise InputError(
             f"{name} unpacks to more than its limit of {size_text(limit)}; unpack it yourself and open what it holds."
         )
+
+
+def unpacked_size(file: File) -> int:
+    """The bytes of a file's content. Counting them finds a cut or outsize compressed file before slow parsing does."""
+    size = file.path.stat().st_size
+    with open_bytes(file.path) as stream:
+        if type(stream) is BufferedReader:
+            return size
+        n_bytes = 0
+        while block := stream.read(_BLOCK):
+            n_bytes += len(block)
+            require_within(file.name, n_bytes, allowance(file.path))
+    return n_bytes
 
 
 def unpacked(file: File, scratch: Path, progress: Progress) -> list[File]:
@@ -68,7 +82,7 @@ class _Unpacker:
                 for name, stream in members(file):
                     with stream:
                         self._write(stream, folder.joinpath(*self._parts(name)))
-                inner = files_under(folder, file.shown, is_named=file.is_named)
+                inner = files_under(folder, file.shown, is_named=False)
         return [found for member in inner for found in self.unpack(member, depth + 1)]
 
     def _zip_members(self, file: File) -> Iterator[tuple[str, IO[bytes]]]:

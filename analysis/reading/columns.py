@@ -41,7 +41,9 @@ def tidy(table: pd.DataFrame, kind: str, findings: Findings) -> pd.DataFrame:
     if unusable:
         findings.set_aside.append(f"The {kind} columns {listed(unusable)}, because they hold neither text nor numbers.")
     name = table.index.name
-    index = table.index.astype(str).rename(name if isinstance(name, str) and name not in columns else None)
+    index = table.index if table.index.inferred_type == "string" else table.index.map(str)
+    if name is not None and (not isinstance(name, str) or name in columns):
+        index = index.rename(None)
     return pd.DataFrame(columns, index)
 
 

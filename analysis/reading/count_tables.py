@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from cellhood.analysis.reading.columns import axis_groups, free_name
 from cellhood.analysis.reading.guards import require_memory
 from cellhood.analysis.reading.metadata import typed
 from cellhood.analysis.reading.names import CELL_WORDS, GENE_WORDS, gene_likeness, has_genes_in_rows
-from cellhood.analysis.reading.numbers import MARKS, as_number, fitting_marks, is_missing, is_number
+from cellhood.analysis.reading.numbers import MARKS, as_number, fitting_marks, has_mark, is_missing, is_number
 from cellhood.analysis.reading.report import Findings, counted, listed
 from cellhood.analysis.reading.sample import Sample, compact, frame, stacked
 from cellhood.analysis.reading.text import Table
@@ -33,6 +33,7 @@ _ANNOTATION = re.compile(
 _SUMMARY = re.compile(
     r"((grand|sub) ?)?(totals?|sum):?|mean|average|__\w+|N_(unmapped|multimapping|noFeature|ambiguous)", re.IGNORECASE
 )
+_NAME_OF_NAMES = re.compile(r"(gene|cell|feature|barcode|spot|row|id|name|symbol)s?([ _.]?(id|name))?|#", re.I)
 _BLANKS = {"zero": "They are counts of 0", "missing": "They are unknown, so the table holds no usable counts"}
 
 
@@ -43,10 +44,15 @@ def holds_expression(table: Table) -> bool:
     names = [name for name, is_numeric in zip(table.header[1:], table.is_numeric[1:], strict=True) if is_numeric]
     axes = set(chain.from_iterable(axis_groups(names).values()))
     names = [name for name in names if name not in axes and not _ANNOTATION.fullmatch(name)]
-    if len(names) < max(2, len(table.header) / 2 - 3):
+    # One column of numbers is one cell's file only below a long list of genes.
+    if len(names) < max(1 if len(table.head) >= 50 else 2, len(table.header) / 2 - 3):
         return False
     has_gene_rows = any(gene_likeness(table.column(position)) == 1 for position in (0, 1) if _is_label(table, position))
-    return has_gene_rows or len(names) >= 30 or (gene_likeness(names) == 1 and len(names) > sum(table.is_numeric) / 2)
+    return (
+        has_gene_rows
+        or len(names) >= 30
+        or (len(names) > 1 and gene_likeness(names) == 1 and len(names) > sum(table.is_numeric) / 2)
+    )
 
 
 def read_counts(table: Table, findings: Findings) -> Sample:
@@ -71,7 +77,7 @@ class _Numbers:
             row, column = divmod(int((codes == code).argmax()), fields.shape[1])
             return f"Line {lines[row]:,} of {self._table.name} has {texts[code][:40]!r} under {columns[column]}"
 
-        marked = [code for code, text in enumerate(texts) if re.search(r"\d[.,]|[.,]\d", text) and is_number(text)]
+        marked = [code for code, text in enumerate(texts) if has_mark(text) and is_number(text)]
         if marked and not self.mark:
             self.mark = self._choose_mark(texts[marked], texts, where(marked[0]))
         values = [as_number(text, self.mark or "point") for text in texts]
@@ -163,9 +169,14 @@ def _read_wide(table: Table, findings: Findings) -> AnnData:
             "if it describes cells, give it together with the counts."
         )
     labels: list[Any] = []
-    matrix = stacked(table.name, _blocks(table, described, counted_columns, labels, findings))
+    above = list(takewhile(lambda row: _describes_columns(row, counted_columns), table.head[:-1]))
+    matrix = stacked(table.name, _blocks(table, len(above), described, counted_columns, labels, findings))
     rows = _row_table([header[place] for place in described], np.concatenate(labels))
     columns = frame(header[place] or f"column {place + 1}" for place in counted_columns)
+    for row in above:
+        columns[free_name(row[0], columns)] = typed(pd.Series(row).iloc[counted_columns])
+    if above:
+        findings.found.append(f"The rows {listed(columns.columns)} of {table.name} describe its columns.")
     is_row, is_column = (~np.asarray(axis.index.str.fullmatch(_SUMMARY), bool) for axis in (rows, columns))
     if not (is_row.all() and is_column.all()):
         summaries = listed([*rows.index[~is_row], *columns.index[~is_column]])
@@ -184,8 +195,11 @@ def _read_wide(table: Table, findings: Findings) -> AnnData:
 def _with_names_above(table: Table, findings: Findings) -> Table:
     """Without a header, the first line is data and the columns are numbered."""
     names = table.header[1:]
-    is_data = all(is_number(name) and not is_missing(name) for name in names) and len(set(names)) < len(names)
-    if not is_data:
+    if not all(is_number(name) and not is_missing(name) for name in names):
+        return table
+    corner = table.header[0]
+    is_numbering = len(names) > 1 and any(names == [str(first + n) for n in range(len(names))] for first in (0, 1))
+    if is_numbering or (len(set(names)) == len(names) and (not corner or _NAME_OF_NAMES.fullmatch(corner))):
         return table
     findings.found.append(f"{table.name} has no header, so its columns are numbered.")
     numbered = ["0" if is_number(table.header[0]) else "", *map(str, range(1, len(table.header)))]
@@ -200,10 +214,15 @@ def _describes_rows(table: Table, position: int) -> bool:
         return False
     # Numbers in front are names if they are all different, and not a gene or cell like those beside them.
     values = table.column(0)
-    is_named_so = not name or re.fullmatch(
-        r"(gene|cell|feature|barcode|spot|row|id|name)s?([ _.]?(id|name))?|#", name, re.I
-    )
+    is_named_so = not name or _NAME_OF_NAMES.fullmatch(name)
     return bool(is_named_so) or (len(set(values)) == len(values) >= 50 and all(map(str.isdigit, values)))
+
+
+def _describes_columns(row: list[str], columns: list[int]) -> bool:
+    """As a row of cell types or clusters under the header does."""
+    values = {row[position] for position in columns}
+    is_text = not any(is_number(value) and not is_missing(value) for value in values)
+    return bool(_ANNOTATION.fullmatch(row[0])) or (is_text and (not row[0] or not all(map(is_missing, values))))
 
 
 def _row_table(names: list[str], labels: Any) -> pd.DataFrame:
@@ -221,10 +240,11 @@ def _row_table(names: list[str], labels: Any) -> pd.DataFrame:
 
 
 def _blocks(
-    table: Table, described: list[int], columns: list[int], labels: list[Any], findings: Findings
+    table: Table, n_above: int, described: list[int], columns: list[int], labels: list[Any], findings: Findings
 ) -> Iterator[Any]:
     """Dense blocks of the values, while the describing fields go to `labels`."""
     numbers, lines, width = _Numbers(table, findings), table.lines(), len(table.header)
+    list(islice(table.rows(lines, findings.set_aside), n_above))
     is_plain = columns == list(range(len(described), width))
     while block := list(islice(lines, max(_VALUES_AT_ONCE // width, 1))):
         findings.progress(f"Reading {table.name}", None)

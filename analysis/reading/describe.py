@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,11 +18,12 @@ from cellhood.analysis.reading.matrix import own_notes
 from cellhood.analysis.reading.options import NONE
 from cellhood.analysis.reading.report import Findings, Report, counted, listed
 from cellhood.analysis.reading.sample import Sample
-from cellhood.analysis.roles import MOST_LISTED_GROUPS, find_roles, grouping_sizes, role_reasons
+from cellhood.analysis.roles import MOST_LISTED_GROUPS, find_roles, groupings, role_reasons
 
 _TITLES = {"batch": "Batch", "condition": "Condition", "cell_type": "Cell type", "donor": "Donor"}
 _MONTHS = "Jan|Feb|Mar|Apr|Sep|Oct|Nov|Dec"
 _DATE = rf"\d\d?-(?:{_MONTHS})(?:-\d+)?|(?:{_MONTHS})-\d\d|\d{{4}}-\d\d-\d\d.*|\d\d?[/.]\d\d?[/.]\d{{2,4}}"
+_MOST_VALUES_SUMMED = 10**7
 _SUFFIXED = r"^[ACGT]{8,}-(\d+)$"
 
 
@@ -70,13 +72,13 @@ def _symbols(adata: AnnData, findings: Findings) -> str:
     column = "" if chosen == NONE else chosen
     if findings.options.symbols:
         var[SYMBOL_MARK] = pd.Categorical([column] * len(var))
-    names = var[column].astype(str) if column else var.index.to_series()
+    names = var[column].astype(object).map(str) if column else var.index.to_series()
     sample = spread_sample(names)
     if share_matching(GENE_ID, sample) > 0.5:
         findings.found.append(f"Genes have ids such as {sample[0]} and no symbols, so search for them by id.")
     elif all(name.isdigit() for name in sample):
         findings.found.append("Genes are numbered; their names are missing from the file.")
-    if dates := re.findall(f"^(?:{_DATE})$", "\n".join(names), re.MULTILINE):
+    if dates := re.findall(f"\n({_DATE})(?=\n)", "\n".join(["", *names.tolist(), ""])):
         findings.found.append(
             f"The gene names {listed(dates)} look like dates, as a spreadsheet makes of MARCH1 or SEPT2; "
             "they stay as they are, since one date can stand for two genes."
@@ -88,7 +90,8 @@ def _column_roles(adata: AnnData, earlier: Mapping[str, str], findings: Findings
     obs = adata.obs
     if share_matching(re.compile(_SUFFIXED), spread_sample(obs.index)) == 1:
         _add_barcode_suffix(obs, findings)
-    ranked, sizes = role_reasons(obs), grouping_sizes(obs)
+    grouped = groupings(obs)
+    ranked, sizes = role_reasons(obs.index, grouped), {name: len(groups.categories) for name, groups in grouped.items()}
     roles = {}
     for role, title in _TITLES.items():
         reasons = ranked[role]
@@ -153,26 +156,31 @@ def _remark_on_values(sample: Sample, findings: Findings) -> None:
         findings.found.append("There is no expression matrix, so only the cell columns and maps can be viewed.")
     elif not sample.place:
         values = matrix.data if sparse.issparse(matrix) else np.asarray(matrix)
-        kind = "scaled (some are negative)" if np.fmin.reduce(values, axis=None, initial=0) < 0 else "used as they are"
+        is_scaled = (values[:: len(values) // 1000 + 1] < 0).any()
+        kind = "scaled (some are negative)" if is_scaled else "used as they are"
         findings.found.append(f"The values are {kind}: they can be viewed, but steps that need raw counts are off.")
-        if unknown := values.size - np.count_nonzero(np.isfinite(values)):
-            findings.found.append(f"The matrix has {counted(int(unknown), 'missing or infinite value')}.")
+        # A finite sum spares looking at each value.
+        if not np.isfinite(np.einsum("i->", values.ravel(order="K"))):
+            if unknown := values.size - np.count_nonzero(np.isfinite(values)):
+                findings.found.append(f"The matrix has {counted(int(unknown), 'missing or infinite value')}.")
     else:
-        _remark_on_depth(matrix, findings)
+        _remark_on_depth(matrix, sample.total or 0, findings)
 
 
-def _remark_on_depth(matrix: sparse.csr_array, findings: Findings) -> None:
+def _remark_on_depth(matrix: Any, total: float, findings: Findings) -> None:
     is_by_cell = sparse.issparse(matrix) and matrix.format == "csr"
     # Where the usual cell has many genes these are not droplets, and adding up the counts can be spared.
     if is_by_cell and np.median(entries := np.diff(matrix.indptr)) > AMBIENT_DEPTH:
         n_empty, least = int((entries == 0).sum()), 1
+    elif not is_by_cell and matrix.size > _MOST_VALUES_SUMMED and total / matrix.shape[0] > 10 * AMBIENT_DEPTH:
+        return
     else:
         totals = cell_totals(matrix) if is_by_cell else np.asarray(matrix.sum(axis=1)).ravel()
         n_empty, least = int((totals == 0).sum()), least_depth(totals)
     if least > 1:
         findings.found.append(
             f"These look like unfiltered droplets: {int((totals >= least).sum()):,} of {len(totals):,} barcodes "
-            f"have {least:,} counts or more, and analyses leave out the rest."
+            f"have {least:,} counts or more, and the page and prepare leave out the rest."
         )
     elif n_empty:
         findings.found.append(f"Analyses leave out {counted(n_empty, 'cell')} without counts.")

@@ -68,7 +68,7 @@ def open_text(path: Path) -> TextIO:
 
 def plain_name(name: str) -> str:
     """A file's name without its extensions."""
-    known = "gz|bz2|xz|zip|tar|tgz|h5ad|h5mu|hdf5|h5|loom|zarr|rds|rda|rdata|mtx|csv|tsv|txt|tab|xlsx|xls|ods"
+    known = "gz|bz2|xz|zip|tar|tgz|h5ad|h5mu|hdf5|h5|loom|zarr|rds|rda|rdata|mtx|csv|tsv|txt|tab|xlsx|xls"
     return re.sub(rf"(\.({known}))+$", "", name, flags=re.IGNORECASE)
 
 
@@ -122,7 +122,7 @@ def _kind(path: Path, name: str) -> Kind:
     if start.startswith(b"PK"):
         if zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as archive:
-                is_workbook = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"} & set(archive.namelist())
+                is_workbook = "xl/workbook.xml" in archive.namelist()
             return "workbook" if is_workbook else "archive"
         if start[2:4] == b"\x03\x04":
             raise EOFError
@@ -140,6 +140,7 @@ def _kind(path: Path, name: str) -> Kind:
         raise InputError(f"{name} is damaged or is not {promised}, despite its name; save it again or rename it.")
     if b"\0" in start and not start.startswith((b"\xff\xfe", b"\xfe\xff")):
         raise InputError(
-            f"{name} is in no known format; open h5ad, zarr, 10x h5, mtx, loom, rds, rda, xlsx or UTF-8 text."
+            f"{name} has bytes that text never has, and is in no known binary format; "
+            "open h5ad, zarr, 10x h5, mtx, loom, rds, rda, xlsx or a table in UTF-8."
         )
     return "text"

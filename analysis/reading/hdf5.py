@@ -1,16 +1,25 @@
 """HDF5 files: checking them, and telling h5ad, 10x and loom apart by what they hold."""
 
 from pathlib import Path
+from typing import Any
 
 import anndata
 import h5py
+import numpy as np
+from scipy import sparse
 
+from cellhood.analysis.arrays import Array
 from cellhood.analysis.errors import InputError
 from cellhood.analysis.reading.annotated import checked, read_annotated
 from cellhood.analysis.reading.guards import BYTES_A_TEXT, require_memory
 from cellhood.analysis.reading.matrix import upright
 from cellhood.analysis.reading.report import Findings, listed
 from cellhood.analysis.reading.sample import Sample
+from cellhood.analysis.threads import for_each_block
+
+_SPARSE = {"csr_matrix": sparse.csr_matrix, "csc_matrix": sparse.csc_matrix}
+_BULK = ("data", "indices")
+_VALUES_A_READ = 1 << 22
 
 
 def read_hdf5(path: Path, name: str, findings: Findings) -> Sample:
@@ -28,7 +37,7 @@ def read_hdf5(path: Path, name: str, findings: Findings) -> Sample:
             likeliest = next((key for key in modalities if key.lower() in ("rna", "gex")), None)
             reason = "It is named as gene expression." if likeliest else f"{name} has no modality called rna."
             root = file["mod"][findings.choose("item", "Modality", modalities, likeliest, reason)]
-            return Sample(read_annotated(root, findings), "h5mu")
+            return Sample(read_annotated(root, findings, _decode), "h5mu")
         if "obs" not in file or "var" not in file:
             from cellhood.analysis.reading.tenx import matrix_groups, read_10x
 
@@ -40,8 +49,37 @@ def read_hdf5(path: Path, name: str, findings: Findings) -> Sample:
                 f"{name} is HDF5 but holds no count matrix (it has: {listed(file) or 'nothing'}); "
                 "open an h5ad, a loom or a 10x feature_bc_matrix.h5 file."
             )
-        adata = read_annotated(file, findings) if isinstance(file["obs"], h5py.Group) else None
+        adata = read_annotated(file, findings, _decode) if isinstance(file["obs"], h5py.Group) else None
     return Sample(upright(name, checked(anndata.read_h5ad(path)) if adata is None else adata, findings), "h5ad")
+
+
+def _decode(node: Any) -> Any:
+    """HDF5 reads on one core. A large uncompressed matrix is read on all, which pays for checking its values."""
+    if isinstance(node, h5py.Dataset) and node.ndim == 2 and node.size >= _VALUES_A_READ and _is_plain(node):
+        return _read_in_parallel(node).reshape(node.shape)
+    build = _SPARSE.get(str(node.attrs.get("encoding-type")))
+    if build is None or node["data"].size < _VALUES_A_READ or not all(_is_plain(node[part]) for part in _BULK):
+        return anndata.io.read_elem(node)
+    return build((*(_read_in_parallel(node[part]) for part in _BULK), node["indptr"][()]), tuple(node.attrs["shape"]))
+
+
+def _is_plain(dataset: h5py.Dataset) -> bool:
+    """Whether its bytes lie in one piece in the file, just as NumPy holds them."""
+    is_native = dataset.dtype.kind in "iuf" and dataset.dtype.isnative and not dataset.file.userblock_size
+    return is_native and dataset.id.get_offset() is not None
+
+
+def _read_in_parallel(dataset: h5py.Dataset) -> Array:
+    values, offset, path = np.empty(dataset.size, dataset.dtype), dataset.id.get_offset(), Path(dataset.file.filename)
+
+    def read(block: slice) -> None:
+        with path.open("rb") as file:
+            file.seek(offset + block.start * values.itemsize)
+            if file.readinto(values[block].data) < values[block].nbytes:
+                raise EOFError
+
+    for_each_block(read, len(values), _VALUES_A_READ)
+    return values
 
 
 def _sizes_if_self_contained(file: h5py.File, name: str) -> dict[str, int]:

@@ -32,11 +32,11 @@ def settle(name: str, sample: Sample, findings: Findings) -> Sample:
         sample = _with_counts_in_x(sample, findings)
     kept = _expression_features(sample.adata.var, findings)
     kept &= _chosen_genome(sample.adata, kept, findings)
-    if kept.all():
-        return sample
-    adata = sample.adata[:, kept].copy()
-    _drop_genome_prefix(adata)
-    return Sample(adata, sample.format, sample.place, (total_counts(adata.X) or 0) if sample.place else None)
+    if not kept.all():
+        adata = sample.adata[:, kept].copy()
+        sample = Sample(adata, sample.format, sample.place, (total_counts(adata.X) or 0) if sample.place else None)
+    _drop_genome_prefix(sample.adata, findings)
+    return sample
 
 
 def upright(name: str, adata: AnnData, findings: Findings) -> AnnData:
@@ -179,10 +179,11 @@ def _chosen_genome(adata: AnnData, is_gene: Any, findings: Findings) -> Any:
     return is_gene if chosen == _ALL else genomes.isin([chosen, ""]).to_numpy()
 
 
-def _drop_genome_prefix(adata: AnnData) -> None:
+def _drop_genome_prefix(adata: AnnData, findings: Findings) -> None:
     """Cell Ranger writes GRCh38_CD3D and mm10___Cd3d, which nobody would search for."""
     prefix = re.match(f"{GENOME}_+", str(adata.var_names[0]))
     if prefix and adata.var_names.str.startswith(prefix[0]).all():
         adata.var_names = adata.var_names.str.removeprefix(prefix[0])
+        findings.found.append(f"The prefix {prefix[0]} was taken off the names of the genes.")
         if "gene_ids" in adata.var:
             adata.var["gene_ids"] = adata.var["gene_ids"].astype(str).str.removeprefix(prefix[0])

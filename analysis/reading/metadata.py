@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -10,43 +11,68 @@ from anndata import AnnData
 
 from cellhood.analysis.errors import InputError
 from cellhood.analysis.measured import SAMPLE
+from cellhood.analysis.reading.archives import unpacked_size
 from cellhood.analysis.reading.columns import axis_groups, free_name
 from cellhood.analysis.reading.files import plain_name
-from cellhood.analysis.reading.numbers import as_number, fitting_marks, is_missing
+from cellhood.analysis.reading.guards import require_memory
+from cellhood.analysis.reading.numbers import as_number, fitting_marks, has_mark, is_missing, is_number
 from cellhood.analysis.reading.report import Findings, counted, listed
 from cellhood.analysis.reading.text import Table
+from cellhood.analysis.roles import MOST_LISTED_GROUPS
 
 BARCODE_COLUMN = "barcode"  # the names as the files have them, where samples shared some
 _MAP_NAMES = re.compile(r"umap|t.?sne|pca|phate|coord|embedding|projection", re.IGNORECASE)
 _NO_LABEL = {"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "<NA>", "NULL", "null"}
+_SHEET_ERRORS = {"#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?"}
 _MOST_KEY_COLUMNS = 40
+_GROWTH_AS_FIELDS = 15
 
 
 class UnmatchedError(InputError):
     """No row of a table names a cell."""
 
 
-def typed(column: pd.Series, mark: str = "") -> Any:
-    """Text as numbers or logicals where all of it is, and as labels otherwise."""
+def typed(column: pd.Series, mark: str = "point") -> Any:
+    """Text as numbers or logicals where all of it is, and as labels otherwise. `mark` settles 1,234 and 1.234."""
     codes, texts = pd.factorize(column.to_numpy(object))
-    present = [text for text in texts if not is_missing(text)]
-    # Labels such as 007 stay text.
-    marks = [] if any(re.match(r"0\d", text) for text in present) else fitting_marks(present)
-    if present and marks:
-        usual = "comma" if all("," in text for text in present) and len(marks) == 1 else marks[0]
-        chosen = mark if mark in marks else usual
-        numbers = []
-        for text in texts:
-            if (number := as_number(text, chosen)) is None:
-                break
-            numbers.append(number)
-        else:
-            values = np.array(numbers)[codes]
-            is_whole = (np.abs(values) < 2**53).all() and (values == np.rint(values)).all()
-            return values.astype(np.int64) if is_whole else values
-    if present and {text.lower() for text in present} <= {"true", "false"}:
-        return pd.array([None if is_missing(text) else text.lower() == "true" for text in texts], "boolean")[codes]
+    is_present = np.array([not is_missing(text) and text not in _SHEET_ERRORS for text in texts], bool)
+    present = texts[is_present]
+    if len(present) and (numbers := _numbers(present, mark)) is not None:
+        values = np.full(len(texts), np.nan)
+        values[is_present] = numbers
+        is_whole = (np.abs(values) < 2**53).all() and (values == np.rint(values)).all()
+        return (values.astype(np.int64) if is_whole else values)[codes]
+    if len(present) and {text.lower() for text in present} <= {"true", "false"}:
+        truths = [
+            text.lower() == "true" if is_there else None for text, is_there in zip(texts, is_present, strict=True)
+        ]
+        return pd.array(truths, "boolean")[codes]
     return pd.Categorical([None if text in _NO_LABEL else text for text in texts]).take(codes)
+
+
+def _numbers(texts: Any, mark: str) -> Any:
+    """None if these are labels, which include 007 and 1_2."""
+    if not is_number(texts[0]) or re.search(r"(?m)^0\d|_", "\n".join(texts)):
+        return None
+    if mark == "point":
+        with suppress(ValueError):
+            return texts.astype(np.float64)
+    marks = fitting_marks(texts)
+    numbers = [as_number(text, mark if mark in marks else marks[0]) for text in texts] if marks else [None]
+    return None if None in numbers else numbers
+
+
+def _remark_on_labels(name: str, labels: pd.Index, table: Table, findings: Findings) -> None:
+    """Typing errors are pointed out and never mended."""
+    strays = [label for label in labels[:1000] if not is_number(label)]
+    if 0 < len(strays) < len(labels[:1000]) / 4:
+        findings.found.append(f"{name} in {table.name} is read as labels and not numbers, because of {strays[0]!r}.")
+    elif len(labels) <= MOST_LISTED_GROUPS:
+        alike = labels.str.normalize("NFKC").str.casefold().str.rstrip(".").duplicated(keep=False)
+        if alike.any():
+            findings.found.append(
+                f"{name} in {table.name} has the labels {listed(labels[alike])}, which are kept apart."
+            )
 
 
 def annotate(adata: AnnData, table: Table, findings: Findings) -> None:
@@ -58,15 +84,21 @@ def annotate(adata: AnnData, table: Table, findings: Findings) -> None:
         fields, rows, names = fields.iloc[1:], np.where(rows > 0, rows - 1, -1), table.header
     else:
         names = [f"column {position + 1}" for position in range(fields.shape[1])]
+    used, rows[rows >= 0] = np.unique(rows[rows >= 0], return_inverse=True)
     columns: dict[str, Any] = {}
+    mark = findings.options.decimal or _usual_mark(table)
     for position, name in enumerate(names):
-        column = fields[position]
+        column = fields[position].iloc[used]
         if position != key and (name or not column.str.fullmatch(r"\d*").all()):
-            values = pd.array(typed(column, findings.options.decimal or _usual_mark(table)))
-            values = values.take(rows, allow_fill=True)
-            is_plain = values.dtype.kind == "f" or (values.dtype.kind in "ib" and not values.isna().any())
-            columns[free_name(name, columns)] = _plain(values) if is_plain else values
-    n_matched, n_spare = int((rows >= 0).sum()), len(fields) - len(np.unique(rows[rows >= 0]))
+            values = typed(column, mark)
+            if isinstance(values, pd.Categorical):
+                _remark_on_labels(name, values.categories.astype(str), table, findings)
+            elif (odd := _either_mark(column.iloc[:1000])) and not findings.options.decimal:
+                findings.found.append(f"{name} in {table.name} has values like {odd}, read with a decimal {mark}.")
+            if values.dtype == np.int64 and (rows < 0).any():
+                values = pd.array(values)
+            columns[free_name(name, columns)] = pd.api.extensions.take(values, rows, allow_fill=True)
+    n_matched, n_spare = int((rows >= 0).sum()), len(fields) - len(used)
     findings.found.append(f"{table.name} describes {n_matched:,} of {adata.n_obs:,} cells, matched by {unit}.")
     if n_spare:
         findings.set_aside.append(f"{counted(n_spare, 'row')} of {table.name}, for naming no cell or one named before.")
@@ -78,8 +110,9 @@ def annotate(adata: AnnData, table: Table, findings: Findings) -> None:
         _add_column(adata.obs, name, pd.Series(values, adata.obs_names), table, findings)
 
 
-def _plain(values: Any) -> Any:
-    return values.to_numpy(np.float64, na_value=np.nan) if values.dtype.kind == "f" else values.to_numpy()
+def _either_mark(texts: pd.Series) -> str | None:
+    """A value such as 1,234, if nothing else in the column shows what its mark means."""
+    return next(filter(has_mark, texts), None) if len(fitting_marks(texts)) > 1 else None
 
 
 def _usual_mark(table: Table) -> str:
@@ -90,6 +123,7 @@ def _usual_mark(table: Table) -> str:
 
 def _fields(table: Table, findings: Findings) -> pd.DataFrame:
     """Every row as text, with the header first, since it may turn out to be a row."""
+    require_memory(table.name, _GROWTH_AS_FIELDS * unpacked_size(table.file))
     rows = [fields for _, fields in table.rows(table.lines(), findings.set_aside)]
     if rows and rows[0][0] == "TYPE":  # the Single Cell Portal's second header
         del rows[0]
@@ -141,7 +175,7 @@ def _ways_to_match(adata: AnnData, table: Table, fields: pd.DataFrame, key: int)
             return
         yield keys, samples + "_" + barcodes
         yield keys, barcodes + "_" + samples
-        if BARCODE_COLUMN in obs and SAMPLE in obs and not barcodes.equals(adata.obs_names):
+        if BARCODE_COLUMN in obs and not barcodes.equals(adata.obs_names):
             # A bare barcode that two samples have could be either cell.
             is_unclear = barcodes.duplicated(keep=False) & (barcodes == adata.obs_names)
             if not keys.isin(adata.obs_names[barcodes != adata.obs_names]).any():

@@ -4,27 +4,24 @@ import csv
 import re
 from dataclasses import dataclass
 from itertools import islice
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
-import scipy.io
 from anndata import AnnData
-from scipy import sparse
 
 from cellhood.analysis.errors import InputError
 from cellhood.analysis.genes import GENE_ID, share_matching, spread_sample
-from cellhood.analysis.reading.files import File, open_bytes, open_text, plain_name
+from cellhood.analysis.reading.archives import unpacked_size
+from cellhood.analysis.reading.files import File, open_text, plain_name
 from cellhood.analysis.reading.guards import BYTES_A_TEXT, refusing_damage, require_memory
+from cellhood.analysis.reading.matrix_market import read_matrix, sizes
 from cellhood.analysis.reading.metadata import typed
 from cellhood.analysis.reading.names import gene_likeness, has_genes_in_rows
 from cellhood.analysis.reading.report import Findings
-from cellhood.analysis.reading.sample import Sample, compact, frame
+from cellhood.analysis.reading.sample import Sample, frame
 
 _ROLE_WORDS = r"barcodes?|cells?|features?|genes?|matrix|mtx|counts?|names?|rows?|cols?|(?:un)?spliced|ambiguous"
 _BYTES_AN_ENTRY = 24  # while it is read: two indices, a value and the value's copy
-_BLOCK = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -58,7 +55,7 @@ def find_triplets(matrices: list[File], texts: list[File]) -> list[Triplet]:
 
 def read_triplet(triplet: Triplet, findings: Findings) -> Sample:
     name = triplet.matrix.name
-    n_rows, n_columns, n_entries = _header(triplet.matrix.path)
+    n_rows, n_columns, n_entries = sizes(triplet.matrix.path)
     require_memory(name, _BYTES_AN_ENTRY * n_entries + BYTES_A_TEXT * (n_rows + n_columns))
     cells, genes = _rows(triplet.cells), _rows(triplet.genes)
 
@@ -79,8 +76,7 @@ def read_triplet(triplet: Triplet, findings: Findings) -> Sample:
     if not is_usual:
         findings.found.append(f"{name} has cells in rows, as the lengths of its lists show.")
     n_cells, n_genes = (n_columns, n_rows) if is_usual else (n_rows, n_columns)
-    findings.progress(f"Reading {name}", None)
-    matrix = _matrix(triplet.matrix.path, is_usual)
+    matrix = read_matrix(triplet.matrix, is_usual, findings.progress)
     return Sample(AnnData(matrix, _obs(_named(cells, n_cells)), _var(_named(genes, n_genes))), "mtx")
 
 
@@ -112,15 +108,9 @@ def _closeness(matrix: File, file: File) -> tuple[bool, bool, int, int]:
     return matrix.shown.parent == file.shown.parent, own == other, len(own & other), len(file.shown.parts)
 
 
-def _header(path: Path) -> tuple[int, int, int]:
-    with open_bytes(path) as stream:
-        lines = iter(lambda: stream.readline(_BLOCK), b"")
-        sizes = [*map(int, next(line for line in islice(lines, 10_000) if line.strip() and line[:1] != b"%").split())]
-    return sizes[0], sizes[1], sizes[2] if len(sizes) > 2 else sizes[0] * sizes[1]
-
-
 def _rows(file: File) -> pd.DataFrame:
     with refusing_damage(file.name, "a list of names"), open_text(file.path) as text:
+        require_memory(file.name, BYTES_A_TEXT * unpacked_size(file))
         lines = text.read().rstrip("\n").split("\n")
         delimiter = next((mark for mark in "\t," if mark in lines[-1]), " " if '" "' in lines[-1] else "\t")
         rows = list(csv.reader(lines, delimiter=delimiter))
@@ -156,39 +146,3 @@ def _var(rows: pd.DataFrame) -> pd.DataFrame:
     if symbols.nunique() < len(symbols) / 2 or symbols.str.isdigit().all():  # not names, but a chromosome or the like
         return frame(ids, {str(symbols.name): symbols, **rest})
     return frame(symbols.where(symbols != "", ids), {"gene_ids": ids, **rest})
-
-
-class _Blocks:
-    """SciPy asks a stream for a kilobyte at a time, and cannot pass on what the stream raises."""
-
-    def __init__(self, stream: Any) -> None:
-        self._stream = stream
-        self.error: Exception | None = None
-
-    def read(self, _: int = -1) -> bytes:
-        try:
-            return self._stream.read(_BLOCK)
-        except Exception as error:
-            self.error = error
-            return b""
-
-
-def _matrix(path: Path, has_cells_in_columns: bool) -> sparse.csr_matrix:
-    with open_bytes(path) as stream:
-        blocks = _Blocks(stream)
-        try:
-            entries = scipy.io.mmread(blocks, spmatrix=True)
-        finally:
-            if blocks.error is not None:
-                raise blocks.error
-    entries = sparse.coo_matrix(entries) if isinstance(entries, np.ndarray) else entries
-    cells, genes = (entries.col, entries.row) if has_cells_in_columns else (entries.row, entries.col)
-    shape = entries.shape[::-1] if has_cells_in_columns else entries.shape
-    values = compact(entries.data)
-    if (cells[1:] >= cells[:-1]).all():  # as Cell Ranger writes them, which spares sorting by cell
-        bounds = np.searchsorted(cells, np.arange(shape[0] + 1, dtype=cells.dtype))
-        matrix = sparse.csr_matrix((values, genes, bounds), shape=shape)
-    else:
-        matrix = sparse.csr_matrix((values, (cells, genes)), shape=shape)
-    matrix.sum_duplicates()
-    return matrix

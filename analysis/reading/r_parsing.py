@@ -13,7 +13,7 @@ from scipy import sparse
 from cellhood.analysis.progress import Progress
 from cellhood.analysis.reading.archives import allowance, require_within
 from cellhood.analysis.reading.files import open_bytes
-from cellhood.analysis.reading.guards import require_memory, require_sound
+from cellhood.analysis.reading.guards import BYTES_A_TEXT, require_memory, require_sound
 from cellhood.analysis.reading.sample import compact, frame, stacked
 
 _UNBOUND, _BASE_NAMESPACE, _PACKAGE = 252, 250, 248
@@ -85,6 +85,7 @@ class Value:
         shape, values = self.slot("Dim").numbers(), self.slot("x").numbers()
         if shape is not None and values is not None:
             n_rows, n_columns = map(int, shape)
+            require_memory(name, BYTES_A_TEXT * (n_rows + n_columns))
             rows, columns, bounds = (self.slot(part).numbers() for part in "ijp")
             values = compact(np.asarray(values))
             if rows is not None and bounds is not None:
@@ -104,7 +105,9 @@ class Value:
         """A vector as pandas holds it; None for anything else."""
         values = self.numbers()
         if "Rle" in self.classes and (runs := self.slot("values").column()) is not None:
-            return runs.take(np.repeat(np.arange(len(runs)), self.slot("lengths").numbers()))
+            lengths = self.slot("lengths").numbers()
+            require_memory("A column of the object", 16 * float(lengths.sum(dtype=np.float64)))
+            return runs.take(np.repeat(np.arange(len(runs)), lengths))
         if self._is(RObjectType.STR):
             return pd.array(self.texts(), object)
         if values is None:

@@ -17,7 +17,11 @@ from cellhood.analysis.reading.text import Table, tables_in
 _DROPLETS = {"filtered": "The cells that the pipeline called", "raw": "Every droplet"}
 _STAGE = re.compile(r"(?:sample_)?(filtered|raw)_(?:feature|gene)_bc_matri(?:x|ces)(?:_h5|_mex)?|^(filtered|raw)$")
 _FILLER = re.compile(r"^outs$|(?:^|[._-])(?:count_?matrix|matrix|counts?)$")
-_NOT_MATRICES = re.compile(r"molecule_info|raw_probe_bc|^analysis\.h5")
+_BY_PRODUCTS = re.compile(
+    r"molecule_info|raw_probe_bc|^analysis\.h5|fragments\.tsv|metrics_summary|web_summary|\.(cloupe|bam|bai|pdf|png)$"
+    r"|^(readme|licen[cs]e|filelist)\b",
+    re.IGNORECASE,
+)
 _WHOLE_OBJECTS = ("hdf5", "zarr", "r")
 
 
@@ -31,16 +35,13 @@ class Source:
 
 def sort_out(files: list[File], findings: Findings) -> tuple[list[Source], list[Table]]:
     """The sources of counts, and the tables that may describe their cells."""
-    for file in files:
+    wanted = [file for file in files if len(files) == 1 or not _BY_PRODUCTS.search(file.name)]
+    for file in wanted:
         # In a folder, a broken file that should have been data is an error too: its sample would go missing.
         if file.fault and (file.is_named or promised_kind(file.name) or re.search("barcodes|features", file.name)):
             raise InputError(file.fault)
-    sources = [
-        Source(file)
-        for file in files
-        if file.kind in _WHOLE_OBJECTS and (file.is_named or not _NOT_MATRICES.search(file.name))
-    ]
-    texts = [file for file in files if file.kind in ("text", "workbook")]
+    sources = [Source(file) for file in wanted if file.kind in _WHOLE_OBJECTS]
+    texts = [file for file in wanted if file.kind in ("text", "workbook")]
     used = {source.file for source in sources}
     if matrices := [file for file in files if file.kind == "mtx"]:
         from cellhood.analysis.reading.mtx import find_triplets
@@ -48,21 +49,21 @@ def sort_out(files: list[File], findings: Findings) -> tuple[list[Source], list[
         triplets = find_triplets(matrices, [file for file in texts if file.kind == "text"])
         used |= {file for triplet in triplets for file in (triplet.matrix, triplet.cells, triplet.genes)}
         sources += _one_matrix_a_list([Source(triplet.matrix, triplet) for triplet in triplets], findings)
-    tables, faults = [], [file.fault for file in files if file.fault]
+    tables, faults = [], {file: file.fault for file in wanted if file.fault}
     for file in texts:
         try:
             tables += [] if file in used else tables_in(file)
         except InputError as error:
-            if file.is_named:
+            if file.is_named or isinstance(error.__cause__, EOFError):
                 raise
-            faults.append(str(error))
+            faults[file] = str(error)
     counts = _count_tables(tables, bool(sources), findings)
     sources += [Source(table.file, table) for table in counts]
     if not sources:
-        raise InputError(
-            faults[0] if faults else f"There is no count matrix among {listed(f.name for f in files)}; add it."
-        )
-    used |= {table.file for table in tables}
+        lacking = f"There is no count matrix among {listed(file.name for file in files)}; add it."
+        raise InputError(next(iter(faults.values()), lacking))
+    findings.set_aside += [fault for file, fault in faults.items() if file in texts]
+    used |= {table.file for table in tables} | (faults.keys() & texts)
     if unused := [file.name for file in files if file not in used]:
         findings.set_aside.append(f"{listed(unused)}, for holding neither counts nor a table of cells.")
     sources.sort(key=lambda source: files.index(source.file))
@@ -134,7 +135,7 @@ def _one_a_run(sources: list[Source], findings: Findings) -> list[Source]:
         parts, stage, genome = _place(source)
         runs[parts, None if stage or genome else number].append((stage, replace(source, genome=genome)))
     kept = []
-    for (_, _), run in runs.items():
+    for run in runs.values():
         chosen = run
         if {stage for stage, _ in run} >= set(_DROPLETS):
             wanted = findings.choose("droplets", "Droplets", _DROPLETS, "filtered", "It leaves out the empty droplets.")
@@ -151,6 +152,11 @@ def _one_a_run(sources: list[Source], findings: Findings) -> list[Source]:
 def _named(sources: list[Source]) -> list[Source]:
     """Each is named by the last part of its path that tells it from the others. A run's genomes share a name."""
     paths = [_place(source)[0] for source in sources]
+    # A file with a stock name takes its folder's, unless the others lie in that folder too.
+    folders = {path[:length] for path in paths for length in range(len(path))}
+    paths = [
+        (*path, plain_name(s.file.name)) if path in folders else path for path, s in zip(paths, sources, strict=True)
+    ]
     distinct = list(dict.fromkeys(paths))
     depth = max(map(len, paths))
     # From the end, since the folders above are the user's own business.

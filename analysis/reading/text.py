@@ -11,7 +11,7 @@ from functools import cached_property, partial
 from typing import Any, TextIO
 
 from cellhood.analysis.errors import InputError
-from cellhood.analysis.reading.archives import allowance, require_within
+from cellhood.analysis.reading.archives import allowance, require_within, unpacked_size
 from cellhood.analysis.reading.files import File, open_text
 from cellhood.analysis.reading.guards import refusing_damage, require_memory
 from cellhood.analysis.reading.numbers import is_missing, is_number
@@ -78,13 +78,14 @@ def tables_in(file: File) -> list[Table]:
     """The table of a text file, or of each sheet that has one."""
     with refusing_damage(file.name, "a table"):
         if file.kind == "text":
+            unpacked_size(file)
             found = [_layout(file, "", partial(open_text, file.path), _DELIMITERS)]
         else:
             found = [_layout(file, sheet, partial(io.StringIO, text), "\t") for sheet, text in _sheets(file).items()]
     if not any(found):
         raise InputError(
-            f"{file.name} is not a table with a header and rows of two or more columns; "
-            "separate the fields with tabs or commas."
+            f"{file.name} has no rows of two or more fields below a header; "
+            "open a table whose fields are separated by tabs, commas or semicolons."
         )
     return list(filter(None, found))
 
@@ -96,24 +97,29 @@ def _sheets(file: File) -> dict[str, str]:
         with zipfile.ZipFile(file.path) as archive:
             size = sum(member.file_size for member in archive.infolist())
             require_within(file.name, size, allowance(file.path))
-            sheets = [name for name in archive.namelist() if name.startswith("xl/worksheets/")]
-            require_memory(file.name, 2 * size + _BYTES_A_CELL * sum(_area(archive.read(name)) for name in sheets))
+            require_memory(file.name, 2 * size)
+            require_memory(file.name, _BYTES_A_CELL * sum(_area(archive.read(name)) for name in archive.namelist()))
     texts = {}
-    with file.path.open("rb") as stream:
-        book = CalamineWorkbook.from_filelike(stream)
-        for sheet in book.sheet_names:
-            text = io.StringIO()
-            rows = book.get_sheet_by_name(sheet).to_python()
-            csv.writer(text, delimiter="\t", lineterminator="\n").writerows(map(_as_text, row) for row in rows)
-            texts[sheet] = text.getvalue()
+    try:
+        with file.path.open("rb") as stream:
+            book = CalamineWorkbook.from_filelike(stream)
+            for sheet in book.sheet_names:
+                text = io.StringIO()
+                rows = book.get_sheet_by_name(sheet).to_python()
+                csv.writer(text, delimiter="\t", lineterminator="\n").writerows(map(_as_text, row) for row in rows)
+                texts[sheet] = text.getvalue()
+    except BaseException as error:
+        if type(error).__name__ != "PanicException":  # how Rust fails; it is no Exception and cannot be imported
+            raise
+        raise ValueError(str(error)) from error
     return texts
 
 
 def _area(sheet: bytes) -> int:
     """The cells of the rectangle that a sheet fills, which calamine allocates whole however few are used."""
-    columns = set(re.findall(rb"\sr=[\"']([A-Z]+)\d", sheet))
+    columns = set(re.findall(rb"\sR\s*=\s*[\"']([A-Z]+)\d", sheet.upper()))
     last = max(columns, key=lambda letters: (len(letters), letters), default=b"")
-    rows = set(re.findall(rb"\sr=[\"'][A-Z]*(\d+)", sheet))
+    rows = set(re.findall(rb"\sr\s*=\s*[\"'][A-Za-z]*(\d+)", sheet))
     return max(map(int, rows), default=0) * sum((letter - 64) * 26**place for place, letter in enumerate(last[::-1]))
 
 
@@ -125,10 +131,7 @@ def _as_text(value: Any) -> str:
 
 
 def _bounded_lines(text: TextIO, file: File) -> Iterator[str]:
-    n_read, limit = 0, max(10 * allowance(file.path), file.path.stat().st_size)
     while line := text.readline(_LONGEST_LINE):
-        n_read += len(line)
-        require_within(file.name, n_read, limit)
         if len(line) == _LONGEST_LINE:
             raise InputError(f"{file.name} has a line of over {_LONGEST_LINE:,} characters; check that it is a table.")
         yield line
@@ -148,7 +151,9 @@ def _records(lines: Iterator[tuple[int, str]], delimiter: str) -> Iterator[tuple
 
 def _is_remark(fields: list[str], width: int) -> bool:
     is_alone = not any(fields[1:]) and (len(fields) < width or width > 2)
-    return (is_alone and " " in fields[0]) or (fields[0].startswith("#") and (is_alone or len(fields) != width))
+    return (is_alone and (" " in fields[0] or fields[0] == "```")) or (
+        fields[0].startswith("#") and (is_alone or len(fields) != width)
+    )
 
 
 def _layout(file: File, sheet: str, opener: Callable[[], TextIO], delimiters: str) -> Table | None:

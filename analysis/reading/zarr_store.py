@@ -33,30 +33,35 @@ def read_zarr(path: Path, name: str, findings: Findings) -> Sample:
     }
     require_memory(name, sum(map(_bytes_needed, arrays.values())))
 
-    def vet(node: Any) -> Any:
+    def vet(place: str) -> None:
         # In lower case, since some file systems ignore it.
-        inside = PurePosixPath(node.path.lower())
         for key, codec in unsafe.items():
-            if key.is_relative_to(inside):
-                raise InputError(f"{name} stores {key} with the codec {codec}, which is never run; save it without.")
-        return node
+            if key.is_relative_to(place.lower()):
+                raise InputError(f"{name} stores data with the codec {codec}, which is never run; save it without.")
 
     def keys(group: Any) -> list[str]:
         return sorted(entry.name for entry in (path / group.path).iterdir() if entry.is_dir())
 
-    def vet_parts(node: Any) -> Any:
-        """zarr opens a group's arrays all at once, and logs every failure but the first."""
-        vet(node)
-        for key in keys(node) if isinstance(node, zarr.Group) and node.path.startswith("uns") else ():
-            vet_parts(node[key])
-        return node
+    def open_parts(node: Any) -> None:
+        """One by one: zarr opens a group's arrays all at once, and logs every failure but the first."""
+        for key in keys(node) if isinstance(node, zarr.Group) else ():
+            open_parts(node[key])
 
+    def decode(node: Any) -> Any:
+        vet(node.path)
+        if node.path.startswith("uns"):
+            open_parts(node)
+        return anndata.io.read_elem(node)
+
+    vet("X")
     # Consolidated headers could differ from those just checked, and some that scanpy wrote cannot be parsed.
     root = zarr.open_group(zarr.storage.LocalStore(path, read_only=True), mode="r", use_consolidated=False)
     if "obs" not in root or "var" not in root:
         raise InputError(f"{name} is a zarr store but not an AnnData; save it with AnnData's write_zarr.")
     is_oldest = isinstance(root["obs"], zarr.Array)
-    adata = checked(anndata.read_zarr(vet(root))) if is_oldest else read_annotated(root, findings, vet_parts, keys)
+    if is_oldest:
+        vet("")
+    adata = checked(anndata.read_zarr(root)) if is_oldest else read_annotated(root, findings, decode, keys)
     return Sample(upright(name, adata, findings), "zarr")
 
 

@@ -33,3 +33,10 @@ def test_every_gene_has_a_label_of_its_own_and_answers_to_its_id():
 )
 def test_a_pasted_list_is_read_however_it_was_written(text):
     assert split_list(text) == ["A", "HLA-B"]
+
+
+def test_symbols_and_ids_are_found_by_value():
+    ids = ["ENSG00000010610.10", "ENSG00000090382.7", "ENSG00000087086.15"]
+    genes = GeneIndex(pd.DataFrame({"gene_name": ids, "chr": "chr1", "V2": ["CD4", "LYZ", "FTL"]}, index=ids))
+    assert genes.labels == ["CD4", "LYZ", "FTL"]
+    assert GeneIndex(pd.DataFrame({"x": ids}, index=genes.labels)).find("ensg00000090382") == 1
