@@ -1,0 +1,1 @@
+"""Lessons: reading their Markdown, and filling it in from the open data."""

@@ -1,0 +1,117 @@
+"""A lesson's panel, and the dialog that lists the lessons. Whatever a lesson or the data say stays text."""
+
+from itertools import groupby
+from typing import Any
+from urllib.parse import urlencode
+
+from dash import html
+from dash.development.base_component import Component
+
+from cellhood.analysis.explorer.state import ViewState
+from cellhood.analysis.lessons.lesson import Element, Gap, Lesson, Piece, Step, Text, Value
+from cellhood.components.actions import marked, sets
+from cellhood.components.dialogs import copyable
+from cellhood.components.wording import counted, number, percent, signed
+
+
+def panel(lesson: Lesson, step: Step, state: ViewState, faults: list[str], *, has_wandered: bool) -> list[Component]:
+    at, n_steps = state.step, len(lesson.steps)
+    progress = [
+        html.Button(
+            title=f"Step {each}: {other.title}",
+            className="reached" if each <= at else "",
+            **marked(aria_label=f"Step {each}: {other.title}", aria_current="step" if each == at else "false"),
+            **_opens(state, state.lesson, each),
+        )
+        for each, other in enumerate(lesson.steps, 1)
+    ]
+    onward = (
+        html.Button("Next", className="button primary", **_opens(state, state.lesson, at + 1))
+        if at < n_steps
+        else html.Button("More lessons", className="button primary", **marked(data_dialog="lessons"))
+    )
+    buttons = [
+        html.Button("Previous", className="button", disabled=at == 1, **_opens(state, state.lesson, max(at - 1, 1))),
+        html.Button(
+            "Back to this step", className="button" + " away" * has_wandered, **_opens(state, state.lesson, at)
+        ),
+        onward,
+    ]
+    reading = [html.H3(step.title), *(html.P(fault, className="notice") for fault in faults), *_shown(step.text)]
+    content = [html.Div(reading)]
+    if step.question:
+        answer = html.Details([html.Summary("Answer"), *_shown(step.answer)])
+        content.append(html.Div([html.H4("Question"), *_shown(step.question), answer], className="question"))
+    return [
+        _heading(lesson.title, html.Span(f"Step {at} of {n_steps}"), html.Div(progress, className="steps")),
+        # An id of its own makes each step start at its top, with its answer hidden.
+        html.Div(content, id=f"lesson-{state.lesson.encode().hex()}-{at}", className="step", tabIndex=0),
+        html.Div(buttons, className="turns"),
+    ]
+
+
+def without_lesson(problem: str) -> list[Component]:
+    return [_heading("Lesson"), html.Div(html.P(problem, className="notice"), className="step", tabIndex=0)]
+
+
+def catalogue(lessons: dict[str, Lesson | str], state: ViewState, as_step: str) -> list[Component]:
+    """Words stand in place of a lesson that has a mistake."""
+    hint = (
+        "Paste this into a lesson file, and start cellhood with --lessons and its folder. Columns and groups are "
+        "named by role where they have one; a lasso, a clicked cell and a zoom suit only these data, and students do "
+        "not have your annotations."
+    )
+    making = [html.Summary("For teachers: make a step from this view"), html.P(hint, className="hint")]
+    return [
+        html.Div([_entry(name, lesson, state) for name, lesson in lessons.items()], className="lessons"),
+        html.Details([*making, *copyable(as_step, "step-text")], id="make-step"),
+    ]
+
+
+def _entry(name: str, lesson: Lesson | str, state: ViewState) -> Component:
+    if isinstance(lesson, str):
+        return html.Div(html.P(lesson, className="notice"), className="item")
+    about = [html.B(lesson.title), html.Span(counted(len(lesson.steps), "step"), className="hint")]
+    label = marked(aria_label=f"Start: {lesson.title}")
+    start = html.Button("Start", className="button", **label, **_opens(state, name, 1))
+    return html.Div([html.Div([*about, *_shown(lesson.summary)]), start], className="item")
+
+
+def _heading(title: str, *progress: Component) -> Component:
+    leave = html.Button("Leave", className="link", **marked(aria_label="Leave the lesson"), **sets(lesson="", step=""))
+    return html.Div([html.H2(title), leave, *progress], className="about")
+
+
+def _opens(state: ViewState, lesson: str, step: int) -> dict[str, Any]:
+    """An address without a view, which the server fills in from the step."""
+    kept = state.model_dump(include={"data", "read", "annotations"}, exclude_defaults=True)
+    return marked(data_go=urlencode({**kept, "lesson": lesson, "step": step}, doseq=True))
+
+
+def _shown(text: Text) -> list[Any]:
+    """Runs of words are joined, since every Dash child slows every update."""
+    runs = groupby(map(_piece, text), lambda piece: isinstance(piece, str))
+    return [piece for are_words, run in runs for piece in (["".join(map(str, run))] if are_words else run)]
+
+
+def _piece(piece: Piece) -> Component | str:
+    if isinstance(piece, Element):
+        if piece.href:
+            return html.A(_shown(piece.children), href=piece.href, target="_blank", rel="noopener noreferrer")
+        return getattr(html, piece.tag.capitalize())(_shown(piece.children) or None)
+    if isinstance(piece, Gap):
+        return html.Span("computing…" if piece.is_pending else "not available", className="gap")
+    return _worded(piece) if isinstance(piece, Value) else str(piece)
+
+
+def _worded(found: Value) -> str:
+    if isinstance(found.value, str):
+        return found.value
+    match found.unit:
+        case "count":
+            return f"{found.value:,.0f}"
+        case "share":
+            return percent(found.value)
+        case "signed":
+            return signed(found.value) if round(found.value, 2) else "0.00"
+    return signed(found.value).removeprefix("+") if abs(found.value) < 10 else number(found.value)

@@ -1,0 +1,41 @@
+from cellhood.analysis.explorer.state import TABS
+from cellhood.analysis.lessons.library import explanation
+
+
+def test_a_student_wanders_comes_back_and_reveals_the_answer(visit, serve, simulated):
+    simulated.obsm["X_umap"] = simulated.obsm["X_pca"][:, :2]
+    board = visit(serve(simulated).address).open()
+    page, answer = board.page, board.page.locator("#lesson details p")
+    board.click("Lessons").click("Start: Batch effects").click("Next", "#lesson")
+    page.locator("#lesson h3", has_text="Test each neighbourhood").wait_for()
+    page.locator("#sentence", has_text="kBET rejects").wait_for()
+    reading, step = board.text("#sentence"), board.text("#lesson .step")
+
+    board.view("smooth").search("GNLY")
+    page.locator("#sentence", has_text="GNLY").wait_for()
+    assert board.text("#lesson .step") == step
+    board.click("Back to this step")
+    page.locator("#sentence", has_text=reading).wait_for()
+
+    assert answer.is_hidden()
+    page.click("#lesson summary")
+    answer.filter(has_text="Each expects 25").wait_for()
+    board.click("Next", "#lesson")
+    answer.filter(has_text="bad luck").wait_for(state="attached")
+    assert answer.is_hidden()
+
+    fetched = "performance.getEntriesByType('resource').some((entry) => /mathjax|markdown/.test(entry.name))"
+    assert not page.evaluate(fetched)
+    board.click("How is this computed?")
+    page.locator("#dialog mjx-container[display] svg").wait_for()
+    assert page.evaluate(fetched)
+    formulas = [
+        formula
+        for view in TABS.keys() - {"data"}
+        for tab in TABS[view]
+        for formula in explanation(tab).replace("$$", "$").split("$")[1::2]
+    ]
+    is_faulty = '(tex) => /merror|mathcolor="red"/.test(MathJax.tex2mml(tex))'
+    assert page.evaluate(f"(all) => all.filter({is_faulty})", [*formulas, r"\frak{"]) == [r"\frak{"]
+    board.click("Close").click("Leave the lesson")
+    page.locator("#lesson").wait_for(state="hidden")
