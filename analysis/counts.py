@@ -14,7 +14,7 @@ SCALE = 1e4
 LOG_UNIT = "ln(1 + counts per 10,000)"
 NO_COUNTS = "These data hold no raw counts (whole numbers from 0 up); open a file that has them."
 EXACT_IN_SINGLE_PRECISION = 2**24
-_VALUES_AT_ONCE = 1 << 17
+_VALUES_AT_ONCE = 1 << 18
 
 
 def log_normalise(fraction: Floats) -> Floats:

@@ -4,6 +4,7 @@ import gzip
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import anndata
@@ -46,11 +47,13 @@ def columns(n_cells: int) -> pd.DataFrame:
 
 def h5ad(folder: Path) -> None:
     adata, file = cells(100_000), folder / "cells.h5ad"
-    for compression in (None, "gzip"):
+    for compression, repeats in ((None, 9), ("gzip", 1)):
         adata.write_h5ad(file, compression=compression)
         what = f"h5ad, 100,000 cells, {compression or 'plain'}"
-        peer = row(f"{what}: anndata", seconds(lambda: anndata.read_h5ad(file), 3))
-        row(what, seconds(lambda: ch.read(file), 3), f"at most {1.5 * peer:.3g} s")
+        # In turns, so that other work on the machine slows both alike.
+        turns = [[seconds(partial(read, file), 1)[0] for read in (anndata.read_h5ad, ch.read)] for _ in range(repeats)]
+        theirs, ours = zip(*turns, strict=True)
+        row(what, ours, f"at most {1.5 * row(f'{what}: anndata', theirs):.3g} s")
 
 
 def mtx(folder: Path, scanpy: str | None) -> None:
@@ -61,15 +64,18 @@ def mtx(folder: Path, scanpy: str | None) -> None:
         "barcodes.tsv": "".join(f"{name}\n" for name in adata.obs_names).encode(),
         "features.tsv": "".join(f"id{name}\t{name}\tGene Expression\n" for name in adata.var_names).encode(),
     }
-    (run := folder / "run").mkdir()
-    for name, text in texts.items():
-        (run / f"{name}.gz").write_bytes(gzip.compress(text, 4))
-    target = ""
-    if scanpy:
-        printed = subprocess.run([scanpy, "-c", SCANPY, run], capture_output=True, text=True, check=True).stdout
-        peer = row("mtx.gz, 20 million entries: scanpy", list(map(float, printed.split()))[1:])
-        target = f"at most {peer / 2:.3g} s"
-    row("mtx.gz, 20 million entries", seconds(lambda: ch.read(run), 3), target)
+    for kind in ("mtx.gz", "mtx"):
+        (run := folder / kind).mkdir()
+        for name, text in texts.items():
+            if kind == "mtx":  # scanpy reads plain files only in the old layout
+                (run / name.replace("features", "genes")).write_bytes(text)
+            else:
+                (run / f"{name}.gz").write_bytes(gzip.compress(text, 1))
+        what, target = f"{kind}, 20 million entries", ""
+        if scanpy:
+            printed = subprocess.run([scanpy, "-c", SCANPY, run], capture_output=True, text=True, check=True).stdout
+            target = f"at most {row(f'{what}: scanpy', list(map(float, printed.split()))[1:]) / 2:.3g} s"
+        row(what, seconds(partial(ch.read, run), 3), target)
 
 
 def table(folder: Path) -> None:

@@ -51,8 +51,6 @@ def unpacked_size(file: File) -> int:
 
 def unpacked(file: File, scratch: Path, progress: Progress) -> list[File]:
     """The files in an archive, and in the archives within it; any other file as it is."""
-    if file.kind not in ("archive", "packed hdf5"):
-        return [file]
     limit = min(allowance(file.path), shutil.disk_usage(scratch).free)
     return _Unpacker(file.name, scratch, limit, progress).unpack(file, 0)
 
@@ -65,7 +63,7 @@ class _Unpacker:
         self._n_bytes = self._n_members = 0
 
     def unpack(self, file: File, depth: int) -> list[File]:
-        if file.kind not in ("archive", "packed hdf5"):
+        if not file.is_packed:
             return [file]
         if depth == _MOST_NESTED:
             raise InputError(f"{self._name} nests archives over {_MOST_NESTED} deep; unpack it yourself.")

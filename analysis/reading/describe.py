@@ -160,9 +160,9 @@ def _remark_on_values(sample: Sample, findings: Findings) -> None:
         kind = "scaled (some are negative)" if is_scaled else "used as they are"
         findings.found.append(f"The values are {kind}: they can be viewed, but steps that need raw counts are off.")
         # A finite sum spares looking at each value.
-        if not np.isfinite(np.einsum("i->", values.ravel(order="K"))):
-            if unknown := values.size - np.count_nonzero(np.isfinite(values)):
-                findings.found.append(f"The matrix has {counted(int(unknown), 'missing or infinite value')}.")
+        is_finite = np.isfinite(np.einsum("i->", values.ravel(order="K")))
+        if not is_finite and (unknown := values.size - np.count_nonzero(np.isfinite(values))):
+            findings.found.append(f"The matrix has {counted(int(unknown), 'missing or infinite value')}.")
     else:
         _remark_on_depth(matrix, sample.total or 0, findings)
 

@@ -45,6 +45,11 @@ class File:
     def name(self) -> str:
         return self.shown.name
 
+    @property
+    def is_packed(self) -> bool:
+        """Whether it must be unpacked to disk before it can be read."""
+        return self.kind in ("archive", "packed hdf5")
+
 
 def open_bytes(path: Path) -> IO[bytes]:
     """The content of a file, whether or not it is compressed."""

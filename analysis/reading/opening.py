@@ -1,5 +1,6 @@
 """From paths to one data set. Each format's library is imported only when that format is met."""
 
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
@@ -22,9 +23,12 @@ _KINDS = {"hdf5": "an h5ad, 10x or loom file", "zarr": "a zarr store", "r": "an 
 
 def open_files(paths: list[Path], metadata: Path | None, findings: Findings) -> tuple[Sample, list[str]]:
     """The data set, and the names of the files that went into it."""
-    with TemporaryDirectory(prefix="cellhood-", ignore_cleanup_errors=True) as scratch:
-        given = [file for path in paths for file in _files(path) if file.path != metadata]
-        files = [inner for file in given for inner in unpacked(file, Path(scratch), findings.progress)]
+    files = [file for path in paths for file in _files(path) if file.path != metadata]
+    with ExitStack() as stack:
+        # Only where it is needed: on a busy disk, making a folder can take longer than reading the file.
+        if any(file.is_packed for file in files):
+            scratch = Path(stack.enter_context(TemporaryDirectory(prefix="cellhood-", ignore_cleanup_errors=True)))
+            files = [inner for file in files for inner in unpacked(file, scratch, findings.progress)]
         sources, tables = sort_out(files, findings)
         samples = _samples(sources, findings)
         sample = next(iter(samples.values())) if len(samples) == 1 else join(samples, findings)

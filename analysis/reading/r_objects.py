@@ -87,6 +87,8 @@ def _sample(found: _Object, name: str, findings: Findings) -> Sample:
     shown = place or min(matrices, key=lambda key: bool(_NOT_GENES.search(key)))
     if not place:
         findings.found.append(f"The values shown come from {shown}.")
+    elif place.startswith("SCT"):
+        findings.found.append(f"{place} holds counts as SCTransform corrected them, not as they were measured.")
     if others := [other for other in matrices if other != shown]:
         findings.set_aside.append(f"The matrices {listed(others)}, because one is opened at a time.")
     matrix, var = found.matrices[shown]
