@@ -28,7 +28,9 @@ def panel(lesson: Lesson, step: Step, state: ViewState, faults: list[str], *, ha
     onward = (
         html.Button("Next", className="button primary", **_opens(state, state.lesson, at + 1))
         if at < n_steps
-        else html.Button("More lessons", className="button primary", **marked(data_dialog="lessons"))
+        else html.Button(
+            "More…", className="button primary", **marked(data_dialog="lessons", aria_label="More lessons")
+        )
     )
     buttons = [
         html.Button("Previous", className="button", disabled=at == 1, **_opens(state, state.lesson, max(at - 1, 1))),

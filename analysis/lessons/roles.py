@@ -56,7 +56,7 @@ def find(dataset: Dataset, role: str, gene: str = "") -> Named:
         if found := dataset.in_role(candidate, dataset.groupings):
             return Named(found)
     wanted = " or ".join(COLUMNS[role]).replace("_", " ")
-    raise InputError(f"These data have no {wanted} column; choose one under the data set’s name, or open other data.")
+    raise InputError(f"These data have no {wanted} column; click their name to choose one, or open other data.")
 
 
 def known(dataset: Dataset, genes: list[str]) -> dict[str, Named]:

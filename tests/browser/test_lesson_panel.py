@@ -9,6 +9,7 @@ def test_a_student_wanders_comes_back_and_reveals_the_answer(visit, serve, simul
     board.click("Lessons").click("Start: Batch effects").click("Next", "#lesson")
     page.locator("#lesson h3", has_text="Test each neighbourhood").wait_for()
     page.locator("#sentence", has_text="kBET rejects").wait_for()
+    page.locator("#lesson .gap").wait_for(state="detached")
     reading, step = board.text("#sentence"), board.text("#lesson .step")
 
     board.view("smooth").search("GNLY")
@@ -27,7 +28,7 @@ def test_a_student_wanders_comes_back_and_reveals_the_answer(visit, serve, simul
     fetched = "performance.getEntriesByType('resource').some((entry) => /mathjax|markdown/.test(entry.name))"
     assert not page.evaluate(fetched)
     board.click("How is this computed?")
-    page.locator("#dialog mjx-container[display] svg").wait_for()
+    page.locator("#dialog mjx-container[display] svg").first.wait_for()
     assert page.evaluate(fetched)
     formulas = [
         formula
