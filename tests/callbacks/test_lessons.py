@@ -1,12 +1,13 @@
 import json
 import re
+import time
 from pathlib import Path
 from urllib.parse import parse_qs, urlencode
 
 import numpy as np
 import pandas as pd
 import pytest
-from waiting import Gate
+from waiting import Gate, until
 
 import cellhood as ch
 from cellhood.analysis.explorer.state import ViewState
@@ -35,6 +36,17 @@ def of_class(page, name, part="lesson"):
     return [node for node in elements(page.parts[part]) if name in node.get("props", {}).get("className", "").split()]
 
 
+def show_at_leisure(page, address):
+    """Asking without a pause takes the processor from the jobs."""
+
+    def is_done():
+        pause = page.ask(address)["pollAfter"]
+        time.sleep(min(pause or 0, 100) / 1000)
+        return not pause
+
+    until(is_done)
+
+
 def said(page):
     return " ".join(page.words("lesson").split())
 
@@ -51,7 +63,7 @@ def test_every_step_works_and_quotes_what_the_library_computes(page_of, tmp_path
     library = page.shelf.lessons = Library(tmp_path)
     for name in library.names():
         for at, step in enumerate(library.lesson(name).steps, 1):
-            page.show(f"lesson={name}&step={at}&map=pcs")
+            show_at_leisure(page, f"lesson={name}&step={at}&map=pcs")
             steps[step.title] = said(page)
             assert (page.text("problem"), page.text("notices")) == ("", []), step.title
             assert not of_class(page, "gap") + of_class(page, "notice"), steps[step.title]
