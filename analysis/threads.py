@@ -20,12 +20,16 @@ def for_each_block(
 ) -> None:
     """Run `work` on consecutive slices of `range(size)`. Each call must write only to its own part of the output."""
     blocks = [slice(start, min(start + block, size)) for start in range(0, size, block)]
+    if len(blocks) == 1:  # starting a thread can take longer than the work
+        work(blocks[0])
+        return progress(stage, 1.0)
     pool = ThreadPoolExecutor(THREADS)
     try:
         for finished, _ in enumerate(pool.map(work, blocks), start=1):
             progress(stage, finished / len(blocks))
     finally:
         pool.shutdown(cancel_futures=True)
+    return None
 
 
 @contextmanager

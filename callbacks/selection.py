@@ -34,7 +34,7 @@ def panel_parts(space: Space, selection: Selection | None) -> tuple[Properties, 
     quiet, top = space.variant(), []
     quiet.awaited = []
     if selection and dataset.has_counts and state.view != "data":
-        is_quick = dataset.by_gene.nnz <= _MOST_ENTRIES_UNASKED
+        is_quick = dataset.matrix.nnz <= _MOST_ENTRIES_UNASKED
         found = (
             quiet.attempt(lambda: markers.markers(quiet, selection))
             if is_quick

@@ -5,6 +5,7 @@ from typing import get_args
 
 import numpy as np
 
+from cellhood.analysis.arrays import fingerprint
 from cellhood.analysis.conditions.pooled import donor_levels
 from cellhood.analysis.counts import log_normalise
 from cellhood.analysis.explorer import conditions, smoothing
@@ -65,7 +66,12 @@ def show_pair(space: Space) -> Scene:
     state, first, versus = space.state, smoothing.expression(space), smoothing.versus(space)
     second, (smoother, notes) = smoothing.expression(space, (versus,)), smoothing.smoother(space, state.method)
     counts, totals = thin_gene(np.array([first.counts, second.counts]), first.totals, state.thin)
-    drawn = pair.scene(first.name, second.name, correlate(counts[0], counts[1], totals, smoother))
+    key = ("pair", fingerprint(counts, totals), space.points().key, state.method, state.k, state.width)
+    found = space.inline_if_few(
+        "Simulating unrelated genes", key, lambda: correlate(counts[0], counts[1], totals, smoother)
+    )
+    selection = selection_of(space)
+    drawn = pair.scene(first.name, second.name, found, selection.members if selection else None)
     return _with_origin(replace(drawn, controls={control_id("versus"): {"value": versus}}).noting(*notes), space)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cellhood.analysis.arrays import Floats
+from cellhood.analysis.arrays import Floats, Integers, Mask
 from cellhood.components import palettes
 
 Figure = dict[str, Any]
@@ -52,20 +52,32 @@ def ringed(x: float, y: float) -> dict[str, Any]:
     return {"x": [x], "y": [y], "mode": "markers", "marker": marker, "hoverinfo": "skip", "showlegend": False}
 
 
-def density(x: Floats, y: Floats, n_bins: tuple[int, int] = (56, 44)) -> dict[str, Any]:
-    """Any number of cells as coloured squares. A square that holds a single cell is still plain to see."""
-    counts, x_edges, y_edges = np.histogram2d(x, y, n_bins)
-    colours = palettes.MEASURE.light
-    return {
-        "type": "heatmap",
-        "x": x_edges,
-        "y": y_edges,
-        "z": np.log10(np.where(counts > 0, counts, np.nan)).T.round(2).copy(),
-        "zmin": 0,
-        "colorscale": [[stop, colour] for stop, colour in zip(np.linspace(0, 1, len(colours)), colours, strict=True)],
-        "showscale": False,
-        "hoverinfo": "skip",
-    }
+def density(x: Floats, y: Floats, selected: Mask | None, n_bins: tuple[int, int] = (56, 44)) -> list[dict[str, Any]]:
+    """Any number of cells as coloured squares. One cell alone is still plain to see, and unselected ones are grey."""
+    edges = [np.histogram_bin_edges(values, n) for values, n in zip((x, y), n_bins, strict=True)]
+    column, row = (
+        np.minimum(((values - ends[0]) / (ends[1] - ends[0])).astype(np.intp), len(ends) - 2)
+        for values, ends in zip((x, y), edges, strict=True)
+    )
+    squares = row * n_bins[0] + column
+
+    def trace(cells: Integers, colours: Sequence[str], **more: Any) -> dict[str, Any]:
+        counts = np.bincount(cells, minlength=n_bins[0] * n_bins[1]).reshape(n_bins[::-1])
+        return {
+            "type": "heatmap",
+            "x": edges[0],
+            "y": edges[1],
+            "z": np.log10(np.where(counts > 0, counts, np.nan)).round(2),
+            "zmin": 0,
+            "colorscale": list(zip(np.linspace(0, 1, len(colours)), colours, strict=True)),
+            "showscale": False,  # an exported figure shows it, if it has a colorbar
+            "hoverinfo": "skip",
+            **more,
+        }
+
+    bar = {"title": {"text": "log₁₀ cells", "side": "right"}, "thickness": 10, "outlinewidth": 0}
+    coloured = trace(squares if selected is None else squares[selected], palettes.MEASURE.light, colorbar=bar)
+    return [coloured] if selected is None else [trace(squares, ["rgba(138, 148, 163, 0.3)"] * 2), coloured]
 
 
 DENSITY_NOTE = "In the plots of squares, blue is one cell and yellow is many."

@@ -8,10 +8,16 @@ from cellhood.analysis.arrays import Floats, Integers
 from cellhood.analysis.conditions.sides import REFERENCE, TREATED
 from cellhood.analysis.counts import level
 
+_CELLS_AT_ONCE = 20_000
+
 
 def gene_levels(counts: sparse.sparray, labels: Integers) -> Floats:
     """Every gene's pooled value: a row for the reference cells and one for the treated."""
-    sums = (counts.T @ (labels[:, None] == [REFERENCE, TREATED]).astype(np.float64)).T
+    sides, sums = (labels[:, None] == [REFERENCE, TREATED]).astype(np.float64), np.zeros((2, counts.shape[1]))
+    # By blocks, since the product first copies all of its counts in double precision.
+    for start in range(0, len(labels), _CELLS_AT_ONCE):
+        cells = slice(start, start + _CELLS_AT_ONCE)
+        sums += ((counts if len(labels) <= _CELLS_AT_ONCE else counts[cells]).T @ sides[cells]).T
     return level(sums, sums.sum(axis=1, keepdims=True))
 
 

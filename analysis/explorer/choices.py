@@ -24,7 +24,8 @@ def spaces(dataset: Dataset) -> dict[str, str]:
     """Flat embeddings are for display, so they come last."""
     names = sorted(dataset.embeddings, key=lambda name: dataset.embeddings[name].shape[1] <= 3)
     computed = {PCS: "PCs of these cells", **INTEGRATIONS} if dataset.has_counts else {}
-    return computed | {STORED + name: f"{name} (stored)" for name in names}
+    stored = {STORED + name: f"{name} (stored)" for name in names}
+    return (computed | stored) or {PCS: "PCs of the values as stored"}
 
 
 def fits(dataset: Dataset) -> dict[str, str]:

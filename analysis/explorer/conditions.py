@@ -40,5 +40,5 @@ def levels_of_all_genes(space: Space, labels: Integers, among: Mask) -> Floats:
     of_all_cells[space.cells[among]] = labels[among]
     dataset = space.dataset
     key = ("levels", dataset.counts_key, fingerprint(of_all_cells))
-    levels = space.remember(key, lambda: gene_levels(dataset.counts, of_all_cells))
+    levels = space.inline_if_few("Ranking the genes", key, lambda: gene_levels(dataset.counts, of_all_cells))
     return levels if dataset.shared is None else np.where(dataset.shared, levels, np.nan)

@@ -30,7 +30,7 @@ from cellhood.analysis.storage.annotations import Annotation
 # Options that only name a default, and so need no second reading of the file.
 ROLE_OPTIONS = (*ROLES, "embedding")
 _BLOOD_MARKERS = ("CD3D", "CD79A", "GNLY", "CD14", "FCGR3A", "PPBP", "ISG15")
-_SUGGESTIONS = 7
+_SUGGESTIONS, _CELLS_FOR_SUGGESTIONS = 7, 5000
 _NOT_COORDINATES = ("true_factors", "CA_", "CM_")  # the simulated truth; the block model's affinities and marginals
 
 
@@ -57,7 +57,6 @@ class Dataset:
         self.key = uuid.uuid4().hex  # of this reading, for results that are kept in memory
         self.n_rows, self.rows = adata.n_obs, np.arange(adata.n_obs)  # of the file, and those of the cells
         self.notes: list[str] = []
-        self.counts_key = ""
         self.totals: Floats = np.ones(adata.n_obs)
         self.quality: Quality | None = None  # a row of the file each
         self.coverage = coverage_of(adata)
@@ -68,8 +67,11 @@ class Dataset:
             self._take_counts(as_counts(adata.X))
             self.notes += [f"Counts come from {place}."] * (place != "X")
         else:
-            self.by_gene = sparse.csc_array(adata.shape if adata.X is None else adata.X, dtype=np.float32)
-        self.listed = self.by_gene  # with the genes that only some samples list
+            self.matrix = sparse.csr_array(
+                adata.shape if adata.X is None else adata.X, dtype=np.float32
+            ).sorted_indices()
+            self.counts_key = counts_fingerprint(self.matrix)
+        self.listed = self.matrix  # with the genes that only some samples list
         require_enough_cells(len(self.rows))
 
         kept = slice(None) if len(self.rows) == self.n_rows else self.rows
@@ -112,15 +114,15 @@ class Dataset:
         if len(self.rows) < self.n_rows:
             counts = counts[self.rows]
             self.notes.append(empty_cells_note(totals > 0))
-        self.by_gene, self.totals = counts.tocsc(), totals[self.rows]
+        self.matrix, self.totals = counts, totals[self.rows]
         self.counts_key = self._listed_key = counts_fingerprint(counts)
 
     def _keep_shared_genes(self) -> None:
         """The others are emptied, so that every gene keeps its position."""
         self.shared = self.coverage.shared() if self.coverage else None
         if self.has_counts:
-            counts = only_shared(self.listed.tocsr(), self.shared)
-            self.by_gene, self.totals = counts.tocsc(), cell_totals(counts)
+            counts = only_shared(self.listed, self.shared)
+            self.matrix, self.totals = counts, cell_totals(counts)
             self.counts_key = fingerprint(self._listed_key, self.shared)
 
     def _but(self, *outdated: str, **changes: Any) -> "Dataset":
@@ -132,7 +134,7 @@ class Dataset:
 
     def for_samples_of(self, cells: Integers) -> "Dataset":
         """Fewer samples can have more genes in common."""
-        other = self._but("detected", "suggested_genes", coverage=self.coverage and self.coverage.of(cells))
+        other = self._but("suggested_genes", coverage=self.coverage and self.coverage.of(cells))
         other._keep_shared_genes()
         return other
 
@@ -164,7 +166,7 @@ class Dataset:
 
     @property
     def nbytes(self) -> int:
-        matrices = 1 if self.listed is self.by_gene else 2
+        matrices = 1 if self.listed is self.matrix else 2
         tables = 8 * self.n_cells * (len(self.columns) + 16) + sum(array.nbytes for array in self.embeddings.values())
         return matrices * 8 * self.listed.nnz + tables
 
@@ -188,11 +190,11 @@ class Dataset:
         return len(self.cell_names)
 
     @property
-    def counts(self) -> sparse.csc_array:
-        """`by_gene`, for whatever is valid only on raw counts."""
+    def counts(self) -> sparse.csr_array:
+        """`matrix`, for whatever is valid only on raw counts."""
         if not self.has_counts:
             raise InputError(NO_COUNTS)
-        return self.by_gene
+        return self.matrix
 
     def positions(self, genes: tuple[str, ...]) -> tuple[int, ...]:
         found = tuple(map(self.genes.require, genes))
@@ -204,11 +206,6 @@ class Dataset:
         if self._truth is None:
             raise InputError("Only simulated data have true rates; choose another map.")
         return summed_true_rates(self._truth[0], self._truth[1][list(genes)])
-
-    @cached_property
-    def detected(self) -> Integers:
-        """For each gene, the number of cells that have it."""
-        return np.diff(self.counts.indptr)
 
     @cached_property
     def groupings(self) -> dict[str, Groups]:
@@ -232,12 +229,13 @@ class Dataset:
         """Familiar blood markers, then genes that are high in some cells and absent from most."""
         if not self.has_counts:
             return []
-        detected = self.detected
+        sample = self.counts[:: self.n_cells // _CELLS_FOR_SUGGESTIONS + 1]
+        detected, n_cells = np.bincount(sample.indices, minlength=sample.shape[1]), sample.shape[0]
         markers = [gene for gene in map(self.genes.find, _BLOOD_MARKERS) if gene is not None and detected[gene] >= 10]
         if len(markers) >= _SUGGESTIONS - 2:
             return markers
-        level = self.counts.sum(axis=0) / np.maximum(detected, 1)
-        patchy = (detected >= 0.1 * self.n_cells) & (detected <= 0.6 * self.n_cells)
+        level = sample.sum(axis=0) / np.maximum(detected, 1)
+        patchy = (detected >= 0.1 * n_cells) & (detected <= 0.6 * n_cells)
         others = np.lexsort((-level, ~patchy))[:_SUGGESTIONS].tolist()
         return list(dict.fromkeys(others[:3] + markers + others))[:_SUGGESTIONS]
 

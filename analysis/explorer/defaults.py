@@ -48,7 +48,7 @@ def with_defaults(state: ViewState, dataset: Dataset, subset: Subset) -> ViewSta
 def usual_space(dataset: Dataset, is_subset: bool) -> str:
     if "X_pca" in dataset.embeddings and not (is_subset and dataset.has_counts):
         return STORED + "X_pca"
-    return next(iter(choices.spaces(dataset)), choices.PCS)
+    return next(iter(choices.spaces(dataset)))
 
 
 def _stored_map(dataset: Dataset) -> str | None:

@@ -3,12 +3,15 @@
 from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from copy import copy
+from dataclasses import is_dataclass
 from functools import partial
 from threading import Condition, Lock
 from typing import Any, TypeVar
 
 import numpy as np
+import pandas as pd
 from cachetools import LRUCache, cached
+from scipy import sparse
 
 from cellhood.analysis.arrays import Integers, Mask, fingerprint
 from cellhood.analysis.explorer import workers
@@ -18,13 +21,13 @@ from cellhood.analysis.jobs.memory import InMemory
 from cellhood.analysis.jobs.runner import Jobs
 from cellhood.analysis.progress import Progress
 from cellhood.analysis.quality import passing
-from cellhood.analysis.smoothing.smoothers import Smoother
 from cellhood.analysis.storage.annotations import Annotation
 from cellhood.analysis.storage.folder import SOLE_AUTHOR, DataFolder
 
 Value = TypeVar("Value")
-_LEAST_BYTES, _BYTES_A_CELL, _USUAL_BYTES_A_CELL = 600 << 20, 1500, 100
-_ASIDE, _ASIDE_RESULTS = "aside", 200
+_LEAST_BYTES, _BYTES_A_CELL, _USUAL_BYTES_A_CELL = 600 << 20, 1000, 32
+_LEAST_ENTRY_BYTES = 100_000
+_ASIDE, _ASIDE_BYTES = "aside", 300 << 20
 
 
 class Explorer:
@@ -39,12 +42,16 @@ class Explorer:
         @cached(recent, key=lambda key, *_: key, condition=Condition())
         def memo(key: Hashable, make: Callable[[], Any], n_cells: int) -> tuple[Any, int]:
             value = make()
-            return value, _size(value) + n_cells * _USUAL_BYTES_A_CELL
+            return value, max(_size(value), n_cells * _USUAL_BYTES_A_CELL, _LEAST_ENTRY_BYTES)
 
         self._memo = memo
         self._lock = Lock()
         self._cold = [workers.MAP, workers.SLOW]
-        jobs.add_lane(_ASIDE, partial(ThreadPoolExecutor, 1), InMemory(_ASIDE_RESULTS, lambda _: 1))
+        jobs.add_lane(
+            _ASIDE,
+            partial(ThreadPoolExecutor, 1),
+            InMemory(_ASIDE_BYTES, lambda found: _size(found) + _LEAST_ENTRY_BYTES),
+        )
 
     def on(self, dataset: Dataset) -> "Explorer":
         other = copy(self)
@@ -102,7 +109,11 @@ def made(make: Callable[[], Value], *, progress: Progress) -> Value:
 
 
 def _size(value: Any) -> int:
-    """A drag of k leaves a wide table of weights at every step; most other things are a few numbers a cell."""
+    """The bytes of the arrays in a result."""
     if isinstance(value, Dataset):
-        return 0 if value.shared is None else value.by_gene.nnz * 8
-    return value.weights.nnz * 12 if isinstance(value, Smoother) else getattr(value, "nbytes", 0)
+        return 0 if value.shared is None else _size(value.matrix)
+    if sparse.issparse(value):
+        return value.data.nbytes + value.indices.nbytes
+    if isinstance(value, pd.DataFrame):
+        return 8 * value.size
+    return sum(map(_size, vars(value).values())) if is_dataclass(value) else getattr(value, "nbytes", 0)

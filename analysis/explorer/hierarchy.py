@@ -86,7 +86,7 @@ def markers(space: Space, weights: Floats) -> pd.DataFrame:
         table = table if space.dataset.shared is None else table[space.dataset.shared]
         return table.sort_values("t", ascending=False, kind="stable")
 
-    return space.remember(("markers", space.counts_key, fingerprint(weights)), compute)
+    return space.inline_if_few("Finding markers", ("weighted", space.counts_key, fingerprint(weights)), compute)
 
 
 def leiden(space: Space) -> Groups:

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from cellhood.analysis.arrays import Floats, fingerprint
+from cellhood.analysis.explorer import smoothing
 from cellhood.analysis.explorer.columns import Groups
 from cellhood.analysis.explorer.selection import Selection, against_of
 from cellhood.analysis.explorer.space import Space
@@ -28,7 +30,7 @@ def markers(space: Space, selection: Selection) -> pd.DataFrame:
     second = against.members if against else None
 
     def compute() -> pd.DataFrame:
-        ranked = space.remember(("ranked", space.counts_key), lambda: Ranked.of(space.counts(), space.totals))
+        ranked = space.remember(("ranked", space.counts_key), lambda: Ranked.of(space.counts().tocsc(), space.totals))
         table = ranked.compare(selection.members, second).set_axis(dataset.genes.labels)
         return best_first(table if dataset.shared is None else table[dataset.shared])
 
@@ -48,7 +50,8 @@ def dots(space: Space, selection: Selection, genes: list[str], column: Groups | 
     sides = np.select([first & ~second, second & ~first], [0, 1], -1)
     groupings = [Groups("", sides, ["The selection", "The second selection" if against else "The rest"])]
     groupings += [column] if column else []
-    counts = space.dataset.counts[:, list(space.dataset.positions(tuple(genes)))][space.cells]
+    columns = (sparse.csc_array(smoothing.expression(space, (gene,)).counts[:, None]) for gene in genes)
+    counts = sparse.hstack(list(columns), format="csc")
     found = [
         np.array(dot_values(counts, space.totals, list(range(len(genes))), each.codes, len(each.labels)))[
             :, each.sizes > 0

@@ -3,12 +3,13 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import sparse
 
 from cellhood.analysis.arrays import Floats, Integers, fingerprint
-from cellhood.analysis.counts import summed_counts
 from cellhood.analysis.explorer import choices, workers
 from cellhood.analysis.explorer.space import Coordinates, Space
 from cellhood.analysis.explorer.state import MAX_K, MAX_PCS, STORED
+from cellhood.analysis.gene_counts import counts_of
 from cellhood.analysis.neighbours.table import Neighbours
 from cellhood.analysis.smoothing import tuning
 from cellhood.analysis.smoothing.residuals import LeaveOneOut, Residuals
@@ -46,23 +47,24 @@ class ScoreCurve:
 
 def expression(space: Space, genes: tuple[str, ...] | None = None, *, thin: float = 1) -> Expression:
     genes = genes or space.state.gene
-    counts, totals = summed_counts(space.dataset.counts, space.dataset.positions(genes))[space.cells], space.totals
+    matrix, positions, totals = space.dataset.counts, space.dataset.positions(genes), space.totals
+    counts = space.remember(("counts", space.counts_key, positions), lambda: counts_of(matrix, positions)[space.cells])
     if thin < 1:
-        counts, totals = thin_gene(counts, totals, thin, seed=space.dataset.positions(genes)[0])
+        counts, totals = thin_gene(counts, totals, thin, seed=positions[0])
     return Expression(_name(genes), counts, totals)
 
 
 def stored_values(space: Space) -> tuple[str, Floats]:
     """The name and the values of the gene in a file that has no counts."""
     genes = space.state.gene
-    return _name(genes), summed_counts(space.dataset.by_gene, space.dataset.positions(genes))[space.cells]
+    return _name(genes), counts_of(space.dataset.matrix, space.dataset.positions(genes))[space.cells]
 
 
 def where_measured(space: Space) -> Expression:
     """The gene's counts, which are NaN in the cells of samples that do not list it."""
     dataset, genes = space.dataset, space.state.gene
     positions = [dataset.genes.require(gene) for gene in genes]
-    counts = summed_counts(dataset.listed, positions)[space.cells]
+    counts = counts_of(dataset.listed, positions)[space.cells]
     if (coverage := space.explorer.dataset.coverage) is not None:
         counts[~coverage.measured_cells(positions)[space.cells]] = np.nan
     return Expression(_name(genes), counts, space.totals)
@@ -85,7 +87,7 @@ def judged(space: Space, *, thin: float = 1) -> tuple[Expression, Coordinates]:
         half = space.run(
             "Preprocessing half of the counts", function, HalfSpace, space.counts_key, lambda: (space.counts(),)
         )
-        counts = held_counts(space.dataset.counts, positions, space.cells)
+        counts = held_counts(lambda gene: counts_of(space.dataset.counts, [gene])[space.cells], positions)
         origin = "the PCA of one half of the counts; the other half is checked"
         held = Expression(gene.name, *thin_gene(counts, half.held_totals, thin, seed=positions[0]))
         return held, Coordinates(f"{space.counts_key} half", half.scores, origin)
@@ -181,7 +183,9 @@ def suggested_genes(space: Space, limit: int) -> list[str]:
     ranked: Integers | list[int] = dataset.suggested_genes
     if kind == "variable":
         components = space.meanwhile(space.components)
-        detected = space.remember(("detected", space.counts_key), lambda: np.diff(space.counts().indptr))
+        detected = space.remember(
+            ("detected", space.counts_key), lambda: sparse.csr_matrix(space.counts()).getnnz(axis=0)
+        )
         ranked = components.genes[detected[components.genes] >= _LEAST_DETECTED] if components else []
     elif kind == "gain":
         # At the usual settings, so that moving a slider does not start the scan again.

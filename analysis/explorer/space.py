@@ -94,7 +94,7 @@ class Space:
         names = dict.fromkeys([self.annotation.name if self.annotation else "", self.integrated_over])
         return [self.groupings[name] for name in names if name]
 
-    def counts(self) -> sparse.csc_array:
+    def counts(self) -> sparse.csr_array:
         """Of these cells. For a subset this is a copy, so call it only to start a job or from `remember`."""
         return self.dataset.counts[self.cells] if self.is_subset else self.dataset.counts
 
@@ -113,6 +113,8 @@ class Space:
             key = fingerprint(self.dataset.embedding_keys[name], self.subset.key)
             scores = self.remember(key, lambda: self.dataset.embeddings[name][self.cells])
             return Coordinates(key, scores, f"the stored {name}", on_sphere=name == table.ON_SPHERE)
+        if not self.dataset.has_counts:
+            return self._of_values()
         return self._integrated() if self.is_integrated else self.principal(self.components())
 
     def principal(self, components: Components, key: object = ()) -> Coordinates:
@@ -184,6 +186,10 @@ class Space:
         """A job that stays in this process, for work that is quicker than sending the counts to a worker."""
         return self.result(self.explorer.aside(title, key, make))
 
+    def inline_if_few(self, title: str, key: Hashable, make: Callable[[], Result]) -> Result:
+        """For work that takes milliseconds on a few cells, and seconds on many."""
+        return self.remember(key, make) if self.n_cells <= FEW_CELLS else self.aside(title, key, make)
+
     def meanwhile(self, ask: Callable[[], Result]) -> Result | None:
         """A result that the picture can do without until its job ends."""
         try:
@@ -218,6 +224,12 @@ class Space:
             return Subset(cells, fingerprint(cells), groupings)
 
         return self.remember(("cells", dataset.columns_key, tokens, state.within, *state.limits.items()), choose)
+
+    def _of_values(self) -> Coordinates:
+        function, matrix = "preprocessing.pca:components_of_values", self.dataset.matrix
+        found = self.run("Preprocessing", function, Components, self.counts_key, lambda: (matrix[self.cells],))
+        origin = f"the PCA of the {len(found.genes):,} most variable genes, from values that are not counts"
+        return Coordinates(self.counts_key, found.scores, origin)
 
     def _integrated(self) -> Coordinates:
         if not self.integrated_over:

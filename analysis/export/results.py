@@ -65,7 +65,7 @@ def results(space: Space) -> AnnData:
 def _own_data(space: Space) -> AnnData:
     dataset, cells = space.dataset, space.cells
     adata = AnnData(
-        sparse.csr_matrix(dataset.listed.tocsr()[cells]),
+        sparse.csr_matrix(dataset.listed[cells]),
         dataset.obs.iloc[cells].copy(),
         dataset.var.copy(),
         obsm={name: array[cells] for name, array in dataset.embeddings.items()},

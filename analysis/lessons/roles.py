@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cellhood.analysis.counts import summed_counts
 from cellhood.analysis.errors import InputError
 from cellhood.analysis.explorer.columns import Groups
 from cellhood.analysis.explorer.dataset import Dataset
 from cellhood.analysis.explorer.defaults import Subset, with_defaults
 from cellhood.analysis.explorer.state import ViewState
+from cellhood.analysis.gene_counts import counts_of
 
 # Each with the roles of the data set that can fill it, the best first.
 COLUMNS = {
@@ -71,7 +71,7 @@ def known(dataset: Dataset, genes: list[str]) -> dict[str, Named]:
 def _highest(dataset: Dataset, gene: str) -> Named:
     """By pooled counts. A type of very few cells could win by chance."""
     column = find(dataset, "cell_type").column
-    counts = summed_counts(dataset.counts, dataset.positions((gene,)))
+    counts = counts_of(dataset.counts, dataset.positions((gene,)))
     pooled, depth = (
         np.bincount(column.codes + 1, each, len(column.labels) + 1)[1:] for each in (counts, dataset.totals)
     )

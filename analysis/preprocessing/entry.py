@@ -15,7 +15,7 @@ from cellhood.analysis.errors import DataWarning, InputError, require_one_of, re
 from cellhood.analysis.genes import GeneIndex
 from cellhood.analysis.measured import shared_counts
 from cellhood.analysis.neighbours.table import N_PCS, ON_SPHERE, as_points, unit_length
-from cellhood.analysis.preprocessing.pca import principal_components
+from cellhood.analysis.preprocessing.pca import components_of_values, principal_components
 from cellhood.analysis.preprocessing.result import MIN_CELLS, Components
 from cellhood.analysis.preprocessing.umap_layout import umap_layout
 from cellhood.analysis.quality import least_depth, left_out_notes, measure, passing
@@ -63,6 +63,9 @@ def coordinates(adata: AnnData, use_rep: str | None, n_pcs: int) -> tuple[Mask, 
     """Which cells have a place in the space, and its first `n_pcs` columns for them. `adata` is not changed."""
     require_whole("n_pcs", n_pcs, 1, 10_000)
     if use_rep is None and "X_pca" not in adata.obsm:
+        if not adata.uns.get("cellhood", {}).get("counts", True) and adata.X is not None:
+            warnings.warn("There are no counts, so the PCs come from the values as stored.", DataWarning, stacklevel=3)
+            return np.ones(adata.n_obs, bool), as_points(components_of_values(adata.X).scores[:, :n_pcs])
         return coordinates_of_counts(shared_counts(adata), n_pcs)
     name = use_rep or "X_pca"
     require_one_of("embedding", name, list(adata.obsm))

@@ -11,7 +11,7 @@ from cellhood.analysis.arrays import Floats, Integers
 from cellhood.analysis.compiled import kernel
 from cellhood.analysis.counts import cell_totals, log_normalise
 from cellhood.analysis.errors import InputError
-from cellhood.analysis.preprocessing.result import Components, require_enough_cells
+from cellhood.analysis.preprocessing.result import TREND_SPAN, Components, require_enough_cells
 from cellhood.analysis.preprocessing.variable_genes import variable_genes
 from cellhood.analysis.progress import Progress, quiet
 from cellhood.analysis.threads import for_each_block, one_blas_thread
@@ -21,6 +21,8 @@ _CAP = 10.0
 # Up to this many cells or genes a full SVD is quick, and Lanczos iterations would run out of directions.
 FULL_SVD_LIMIT = 200
 _GRAM_PARTS = 8
+_GENES_OF_VALUES = 2000
+_LARGEST_LOG = 50  # values beyond this have not been logged yet
 
 
 class Scaled(NamedTuple):
@@ -45,6 +47,20 @@ def principal_components(
     return Components(scores, sdev, genes, variable.span)
 
 
+def components_of_values(matrix: sparse.sparray, *, progress: Progress = quiet) -> Components:
+    """For values that are not counts, such as TPM or logs: the genes of highest variance, scaled and decomposed."""
+    logs = sparse.csr_array(matrix, dtype=np.float32).astype(np.float64).sorted_indices()
+    require_enough_cells(logs.shape[0])
+    logs.data[~np.isfinite(logs.data)] = 0
+    if logs.nnz and logs.data.min() >= 0 and logs.data.max() > _LARGEST_LOG:
+        logs.data = np.log1p(logs.data)
+    sd = _means_and_deviations(logs)[1]
+    genes = np.argsort(-sd, kind="stable")[: min(_GENES_OF_VALUES, np.count_nonzero(sd))]
+    if len(genes) < 2:
+        raise InputError("These data have no map, and fewer than 2 genes that vary to make one from; open other data.")
+    return Components(*scaled_pca(_standardised(logs[:, np.sort(genes)]), progress=progress), genes, TREND_SPAN)
+
+
 def scaled_pca(scaled: Scaled, *, progress: Progress = quiet) -> tuple[Floats, Floats]:
     """Scores U D and standard deviations of Z = U D V'. Z is not centred again."""
     shifted, shift = scaled
@@ -63,18 +79,26 @@ def scaled_pca(scaled: Scaled, *, progress: Progress = quiet) -> tuple[Floats, F
 
 def scale(counts: sparse.csr_array, genes: Integers) -> Scaled:
     """Z = min((y - mean) / sd, 10) of the log-normalised `genes`."""
-    n_cells = counts.shape[0]
     chosen = counts[:, np.sort(genes)]
-    column = chosen.indices
-    logs = log_normalise(chosen.data / np.repeat(cell_totals(counts), np.diff(chosen.indptr)))
-    mean = np.bincount(column, logs, len(genes)) / n_cells
-    zeros = n_cells - np.bincount(column, minlength=len(genes))
-    sd = np.sqrt((np.bincount(column, (logs - mean[column]) ** 2, len(genes)) + zeros * mean**2) / (n_cells - 1))
+    chosen.data = log_normalise(chosen.data / np.repeat(cell_totals(counts), np.diff(chosen.indptr)))
+    return _standardised(chosen)
+
+
+def _standardised(logs: sparse.csr_array) -> Scaled:
+    mean, sd = _means_and_deviations(logs)
     # A gene that is constant but for rounding must give 0, not amplified noise.
-    sd[sd <= 1e-12 * mean] = np.inf
-    shift = mean / sd
-    values = np.minimum(logs / sd[column], _CAP + shift[column])
-    return Scaled(sparse.csr_array((values, column, chosen.indptr), shape=chosen.shape), shift)
+    sd[sd <= 1e-12 * np.abs(mean)] = np.inf
+    shift, column = mean / sd, logs.indices
+    values = np.minimum(logs.data / sd[column], _CAP + shift[column])
+    return Scaled(sparse.csr_array((values, column, logs.indptr), shape=logs.shape), shift)
+
+
+def _means_and_deviations(logs: sparse.csr_array) -> tuple[Floats, Floats]:
+    (n_cells, n_genes), column = logs.shape, logs.indices
+    mean = np.bincount(column, logs.data, n_genes) / n_cells
+    zeros = n_cells - np.bincount(column, minlength=n_genes)
+    squares = np.bincount(column, (logs.data - mean[column]) ** 2, n_genes) + zeros * mean**2
+    return mean, np.sqrt(squares / (n_cells - 1))
 
 
 def _leading_loadings(shifted: sparse.csr_array, shift: Floats, n_components: int, progress: Progress) -> Floats:

@@ -149,10 +149,10 @@ def scan(
     require_measured(adata, [] if genes is None else gene_positions(adata.var, genes))
     names = adata.var_names[positions]
     data = gene_in_space(adata, names[0], use_rep, n_pcs)
-    by_gene = as_counts(adata.X)[:, positions][data.filled].tocsc()
+    counts = as_counts(adata.X)[:, positions][data.filled]
     others = others_matrix(data.points, k, seed)
     with spread_on(scheduler) as spread:
-        found = scan_genes(by_gene, others, data.totals, model=model, dispersion=dispersion, seed=seed, spread=spread)
+        found = scan_genes(counts, others, data.totals, model=model, dispersion=dispersion, seed=seed, spread=spread)
     return found.table(names)
 
 

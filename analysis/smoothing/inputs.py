@@ -16,6 +16,7 @@ from cellhood.analysis.arrays import Floats, Integers, Mask, fingerprint
 from cellhood.analysis.compiled import summing_kernel
 from cellhood.analysis.counts import EXACT_IN_SINGLE_PRECISION, NO_COUNTS, as_counts, empty_cells_note
 from cellhood.analysis.errors import DataWarning, InputError, require_one_of
+from cellhood.analysis.gene_counts import counts_of
 from cellhood.analysis.genes import gene_positions
 from cellhood.analysis.measured import announced_shared_genes, only_shared, require_measured
 from cellhood.analysis.neighbours.search import remembered_neighbours
@@ -65,13 +66,13 @@ def gene_in_space(
         require_one_of("holdout", holdout, get_args(Holdout))
         if use_rep is not None:
             raise InputError("A holdout computes its own PCs, so it cannot be combined with use_rep; drop one.")
-        matrix = only_shared(as_counts(adata.X), shared)[kept].tocsc()
+        matrix = only_shared(as_counts(adata.X), shared)[kept]
         if holdout == "gene":
             scores = principal_components(matrix, without=positions).scores
         else:
             half = half_space(matrix, seed=seed)
             scores, totals = half.scores, half.held_totals
-            counts = held_counts(matrix, positions, slice(None), seed=seed)
+            counts = held_counts(lambda gene: counts_of(matrix, [gene]), positions, seed=seed)
         points = as_points(scores[:, :n_pcs])
     elif needs_space:
         placed, points = coordinates(adata, use_rep, n_pcs)

@@ -36,7 +36,7 @@ class Scan:
 
 
 def scan_genes(
-    by_gene: sparse.csc_array,
+    counts: sparse.sparray,
     others: sparse.csr_array,
     totals: Floats,
     *,
@@ -46,7 +46,7 @@ def scan_genes(
     spread: Spread = in_turn,
     progress: Progress = quiet,
 ) -> Scan:
-    genes = range(by_gene.shape[1])
+    by_gene, genes = counts.tocsc(), range(counts.shape[1])
     pieces = [genes[start : start + GENES_IN_PIECE] for start in genes[::GENES_IN_PIECE]]
     work = partial(_scan_piece, model=model, dispersion=dispersion, seed=seed)
     split = Split(_STAGE, work, (by_gene, others, totals), pieces, [len(piece) for piece in pieces])

@@ -1,12 +1,13 @@
 """Keeping each count with some probability: shallower sequencing, or a split into two halves."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 from scipy import sparse
 
-from cellhood.analysis.arrays import Floats, Integers
+from cellhood.analysis.arrays import Floats
 from cellhood.analysis.counts import cell_totals, summed_counts
 from cellhood.analysis.errors import InputError
 from cellhood.analysis.progress import Progress, quiet
@@ -36,20 +37,22 @@ def thin_gene(counts: Floats, totals: Floats, share: float, *, seed: int = 0) ->
     return kept[:-1].reshape(counts.shape), kept.sum(axis=0)
 
 
-def held_counts(by_gene: sparse.csc_array, genes: tuple[int, ...], cells: Integers | slice, *, seed: int = 0) -> Floats:
+def held_counts(counts_of: Callable[[int], Floats], genes: tuple[int, ...], *, seed: int = 0) -> Floats:
     """The held-out half of some genes' counts. Each gene has its own random stream, so it can be drawn again alone."""
-    return np.sum([thin_counts(summed_counts(by_gene, [gene])[cells], 0.5, [seed, gene]) for gene in genes], axis=0)
+    return np.sum([thin_counts(counts_of(gene), 0.5, [seed, gene]) for gene in genes], axis=0)
 
 
-def half_space(by_gene: sparse.csc_array, *, seed: int = 0, progress: Progress = quiet) -> HalfSpace:
+def half_space(counts: sparse.sparray, *, seed: int = 0, progress: Progress = quiet) -> HalfSpace:
     from cellhood.analysis.preprocessing.pca import principal_components
 
+    by_gene = counts.tocsc()
     embedded = by_gene.copy()
     for gene in range(by_gene.shape[1]):
         progress("Splitting the counts", gene / by_gene.shape[1])
         entries = slice(by_gene.indptr[gene], by_gene.indptr[gene + 1])
-        embedded.data[entries] -= held_counts(by_gene, (gene,), slice(None), seed=seed)[by_gene.indices[entries]]
+        held = held_counts(lambda gene: summed_counts(by_gene, [gene]), (gene,), seed=seed)
+        embedded.data[entries] -= held[by_gene.indices[entries]]
     embedded.eliminate_zeros()
     by_cell = embedded.tocsr()
-    held_totals = cell_totals(by_gene.tocsr()) - cell_totals(by_cell)
+    held_totals = cell_totals(counts.tocsr()) - cell_totals(by_cell)
     return HalfSpace(principal_components(by_cell, progress=progress).scores, held_totals)

@@ -72,20 +72,21 @@ def qq_plot(check: Check, result: Residuals, brush: str, selected: Mask | None) 
     )
 
 
-def against_expected(result: Residuals) -> Figure:
+def against_expected(result: Residuals, selected: Mask | None) -> Figure:
     """Cells whose expected count is 0 have no place on its log axis."""
     placed = result.expected > 0
     if not placed.any():
         return figure([], axis("Every expected count is 0", showticklabels=False), {"visible": False})
-    squares = density(np.log10(result.expected[placed]), result.residual[placed], (64, 24))
-    squares["x"] = 10 ** squares["x"]
+    chosen = None if selected is None else selected[placed]
+    squares = density(np.log10(result.expected[placed]), result.residual[placed], chosen, (64, 24))
+    edges = 10 ** squares[0]["x"]
     left_out = f" ({(~placed).sum():,} at 0 not shown)" if not placed.all() else ""
     return figure(
-        [squares, reference_line(squares["x"][[0, -1]], [0, 0])],
+        [*(trace | {"x": edges} for trace in squares), reference_line(edges[[0, -1]], [0, 0])],
         axis(
             f"Expected count{left_out}",
             type="log",
-            dtick=1 if np.ptp(np.log10(squares["x"])) > 1.3 else "D2",
+            dtick=1 if np.ptp(np.log10(edges)) > 1.3 else "D2",
             showgrid=False,
         ),
         axis("Pearson residual", showgrid=False),

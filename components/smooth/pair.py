@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from cellhood.analysis.arrays import Floats
+from cellhood.analysis.arrays import Floats, Mask
 from cellhood.analysis.smoothing.correlation import Correlation
 from cellhood.components import palettes
 from cellhood.components.figure import DENSITY_NOTE, LEGEND_ON_TOP, Figure, axis, density, figure, plain
@@ -11,12 +11,12 @@ from cellhood.components.scene import Plot, Scene
 from cellhood.components.wording import signed
 
 
-def scene(first: str, second: str, found: Correlation) -> Scene:
+def scene(first: str, second: str, found: Correlation, selected: Mask | None) -> Scene:
     limits = [float(np.quantile(np.abs(null), 0.95)) for null in (found.null_raw, found.null_smoothed)]
     shown_null = np.corrcoef(*found.null_values).flat[1] if np.ptp(found.null_values, axis=1).all() else 0
     plots = [
-        _against(f"Raw: r = {signed(found.raw)}", found.raw_values, first, second),
-        _against(f"Smoothed: r = {signed(found.smoothed)}", found.smoothed_values, first, second),
+        _against(f"Raw: r = {signed(found.raw)}", found.raw_values, first, second, selected),
+        _against(f"Smoothed: r = {signed(found.smoothed)}", found.smoothed_values, first, second, selected),
         Plot(f"r in {len(found.null_smoothed)} unrelated simulated pairs", _null(found), lambda: _null_numbers(found)),
         _against(
             f"One such pair, smoothed: r = {signed(shown_null)}",
@@ -35,8 +35,10 @@ def scene(first: str, second: str, found: Correlation) -> Scene:
     )
 
 
-def _against(title: str, values: Floats, first: str, second: str) -> Plot:
-    drawn = figure([density(*values)], axis(plain(first), showgrid=False), axis(plain(second), showgrid=False))
+def _against(title: str, values: Floats, first: str, second: str, selected: Mask | None = None) -> Plot:
+    drawn = figure(
+        density(values[0], values[1], selected), axis(plain(first), showgrid=False), axis(plain(second), showgrid=False)
+    )
     return Plot(title, drawn, lambda: pd.DataFrame(values.T, columns=[first, second]).rename_axis("cell"))
 
 

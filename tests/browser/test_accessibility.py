@@ -15,7 +15,7 @@ SPILLS = """() => [...document.querySelectorAll("header *, #above *, footer *")]
 @pytest.fixture
 def findings(unavailable):
     if not AXE.exists():
-        unavailable("needs axe-core: npm install --no-save --prefix build/axe axe-core@4")
+        unavailable("needs axe-core: npm install --no-save --prefix build/axe axe-core@4.14")
 
     def run(board):
         board.page.evaluate(AXE.read_text(encoding="utf-8"))

@@ -20,7 +20,7 @@ DROP = """([name, content]) => {
 @pytest.fixture
 def board(visit, serve, simulated):
     simulated.obsm["X_umap"] = simulated.obsm["X_pca"][:, :2]
-    return visit(serve(simulated).address).open()
+    return visit(serve(simulated).address).open(with_card=True)
 
 
 def test_an_upload_opens_in_pieces_can_be_read_another_way_and_removed(board, simulated, tmp_path, monkeypatch):

@@ -62,13 +62,11 @@ def test_a_click_on_a_group_lights_its_cells_in_every_view(real, fit):
     expect(real.page.locator("#selection h2")).to_have_text("Group 2.1")
     assert f"{members.sum():,} cells" in real.text("#selection")
     after = real.settle().drawn(0, 2800)
-    faded = (after.colours > 200).all(axis=1)
-    assert not faded[members].any()
-    assert faded[~members & after.alone].all()
-    assert not (before.colours > 200).all(axis=1).any()
+    np.testing.assert_array_equal(after.is_faded_from(before)[after.alone], ~members[after.alone])
+    assert not after.is_faded_from(before)[members].any()
 
     real.view("smooth").choose("colour", "stim")
-    assert not (real.drawn(0, 2800).colours > 200).all(axis=1)[members].any()
+    assert not (real.drawn(0, 2800).colours > 150).all(axis=1)[members].any()
     click_group(real.view("hierarchy"), "2.1")
     expect(real.page.locator("#selection h2")).to_have_text("No selection")
 

@@ -1,6 +1,7 @@
 """The frame around the views: launch, jobs, the address, and users' text."""
 
 import os
+from unittest.mock import ANY
 
 import numpy as np
 import pytest
@@ -28,7 +29,7 @@ def test_without_a_file_it_shows_simulated_cells_on_their_shipped_map(visit, tmp
     adata = ch.read(BUNDLED_FILE)
     with launched(cache=tmp_path) as (_, address):
         board = visit(address).open("gene=ACTB")
-        assert "Simulated" in board.text("#dataset")
+        assert "Simulated" in board.text("#view-data")
         assert board.text("#map-0-caption") == "X_umap, stored"
         drawn = board.drawn(1, 3000)
         board.page.close()
@@ -127,7 +128,7 @@ def test_a_damaged_address_says_what_it_ignored(visit, serve, simulated):
     board = visit(serve(simulated).address).open("map=pcs&k=-4&gene=GNLY&colour=nothing")
     assert "Ignored the value of k" in board.text("#notices")
     assert "“nothing”" in board.text("#notices")
-    assert board.state() == {"view": "smooth", "gene": "GNLY", "map": "pcs", "v": "1"}
+    assert board.state() == {"view": "smooth", "gene": "GNLY", "map": "pcs", "data": ANY, "v": "1"}
 
 
 def test_markup_in_names_stays_text(visit, serve, simulated):

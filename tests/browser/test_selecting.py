@@ -27,7 +27,7 @@ def selected(board):
 
 
 def test_lassos_add_subtract_and_undo_and_a_link_restores_them_with_the_zoom(real, visit, ifnb):
-    real.open("map=pcs&beside=none").click("Dismiss")
+    real.open("map=pcs&beside=none")
     real.page.locator("#map-0 canvas").press("-")
     places = real.settle().drawn(0, 2800).places
     (first, in_first), (second, in_second) = box_round(places, 0.1, 0.6), box_round(places, 0.4, 0.9)

@@ -173,3 +173,35 @@ def test_empty_droplets_are_left_out_before_anything_is_computed(page_of, shared
     assert f"these {n_cells} cells" in page.text("notes")
     assert f"Left out {adata.n_obs - n_cells:,} barcodes" in page.text("notes")
     assert "No mitochondrial genes found" in page.show("view=data&tab=quality").text("notes")
+
+
+@pytest.mark.parametrize("scale", [0.5, 1e4])
+def test_values_that_are_not_counts_get_a_map_of_their_own(page_of, simulated, scale):
+    shares = simulated.X.toarray() / simulated.X.toarray().sum(axis=1, keepdims=True)
+    values = ch.adopt(
+        AnnData(shares * scale * 100.5 if scale > 1 else np.log1p(shares * 1e4), simulated.obs, simulated.var)
+    )
+    page = page_of(values).show("map=pcs")
+    assert "values that are not counts" in page.text("notes")
+    with pytest.warns(ch.DataWarning, match="values as stored"):
+        points = ch.points(values)
+    np.testing.assert_allclose(numbers(page, "map-0").iloc[:, 1:3], points[:, :2])
+    assert abs(np.corrcoef(points[:, 0], simulated.obs["lineage"] == "myeloid")[0, 1]) > 0.8
+
+
+def test_passes_over_all_counts_give_the_same_as_jobs_when_the_cells_are_many(page_of, simulated, monkeypatch):
+    views = {
+        "tab=pair&select=cell_type%3DB": "plot-1",
+        "tab=conditions&shared=pcs": "sheet-0",
+        "view=hierarchy&select=1.0": "sheet-0",
+    }
+
+    def tables():
+        page = page_of(simulated)
+        return [numbers(page.show(f"map=pcs&{view}"), panel) for view, panel in views.items()]
+
+    inline = tables()
+    monkeypatch.setattr("cellhood.analysis.explorer.space.FEW_CELLS", 10)
+    monkeypatch.setattr("cellhood.analysis.conditions.pooled._CELLS_AT_ONCE", 70)
+    for aside, expected in zip(tables(), inline, strict=True):
+        pd.testing.assert_frame_equal(aside, expected)

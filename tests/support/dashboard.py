@@ -31,6 +31,9 @@ class Drawn:
         self.places, self.colours = rows[:, :2], rows[:, 3:]
         self.alone = KDTree(self.places).query(self.places, 2)[0][:, 1] > rows[:, 2] + 2  # no cell covers its middle
 
+    def is_faded_from(self, before):
+        return np.abs(self.colours - (255 + (before.colours - 255) * 0.4)).max(axis=1) <= 1
+
     def nearest(self, colours):
         """For each cell, the position of the closest of these colours."""
         return KDTree(np.array([hex_to_rgb(c) if isinstance(c, str) else c for c in colours])).query(self.colours)[1]
@@ -54,9 +57,11 @@ class Dashboard:
         self.page, self.address = page, address
         page.set_default_timeout(60_000)
 
-    def open(self, query="", wait=True):
+    def open(self, query="", wait=True, with_card=False):
         self.page.goto(f"{self.address}?{query}")
-        return self.settle() if wait else self
+        if wait and self.settle().page.locator("#card").is_visible() and not with_card:
+            self.click("Dismiss", "#card")
+        return self
 
     def settle(self, with_side_jobs=True):
         self.page.wait_for_timeout(30)

@@ -46,4 +46,4 @@ def test_genes_are_suggested_without_any_familiar_marker(simulated):
     simulated.var_names = [f"gene {number}" for number in range(500)]
     dataset = Dataset(simulated, "")
     assert len(dataset.suggested_genes) == 7
-    assert all(0.1 <= dataset.detected[gene] / 600 <= 0.6 for gene in dataset.suggested_genes)
+    assert all(0.1 <= simulated.X[:, gene].nnz / 600 <= 0.6 for gene in dataset.suggested_genes)

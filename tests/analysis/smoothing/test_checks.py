@@ -120,7 +120,7 @@ def test_thinning_keeps_the_share_and_the_original(simulated):
 
 def test_the_two_halves_add_up_and_only_the_held_one_is_checked(simulated):
     by_gene = as_counts(simulated.X).tocsc()
-    held = np.column_stack([held_counts(by_gene, (gene,), slice(None)) for gene in range(500)])
+    held = np.column_stack([held_counts(lambda one: by_gene[:, one].toarray(), (gene,)) for gene in range(500)])
     half = half_space(by_gene)
     np.testing.assert_array_equal(half.held_totals, held.sum(axis=1))
     other = AnnData(simulated.X.toarray() - held)
