@@ -15,6 +15,8 @@
 
   /** Takes the parts whose names start with @, without it. */
   function update(parts) {
+    // plotly carries the places of axis titles over from one kind of figure to the next.
+    if (parts.stage) for (const plot of plots.values()) plot.isOfOtherKind = true;
     for (const [name, figure] of Object.entries(parts)) {
       if (name.startsWith("plot-")) redraw(Object.assign(plots.get(name) ?? create(name), { figure }));
     }
@@ -41,6 +43,8 @@
     const { element, figure, holder: { clientWidth: width, clientHeight: height } } = plot;
     plot.size = `${width} ${height}`;
     if (!window.Plotly || width < 10 || height < 10) return;
+    if (plot.isOfOtherKind) Plotly.purge(element);
+    plot.isOfOtherKind = false;
     const isNew = !element.on;
     Plotly.react(element, figure.data, { ...enlarged(figure.layout), width, height }, CONFIG);
     cellhood.thresholds.place(plot);

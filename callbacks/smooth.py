@@ -5,15 +5,12 @@ from typing import get_args
 
 import numpy as np
 
-from cellhood.analysis.arrays import fingerprint
 from cellhood.analysis.conditions.pooled import donor_levels
 from cellhood.analysis.counts import log_normalise
 from cellhood.analysis.explorer import conditions, smoothing
 from cellhood.analysis.explorer.selection import selection_of
 from cellhood.analysis.explorer.space import Space
-from cellhood.analysis.smoothing.correlation import correlate
 from cellhood.analysis.smoothing.smoothers import Method
-from cellhood.analysis.smoothing.thinning import thin_gene
 from cellhood.callbacks.residuals import about_holdout
 from cellhood.components.actions import link
 from cellhood.components.controls import control_id
@@ -63,15 +60,13 @@ def show_tuning(space: Space) -> Scene:
 
 
 def show_pair(space: Space) -> Scene:
-    state, first, versus = space.state, smoothing.expression(space), smoothing.versus(space)
-    second, (smoother, notes) = smoothing.expression(space, (versus,)), smoothing.smoother(space, state.method)
-    counts, totals = thin_gene(np.array([first.counts, second.counts]), first.totals, state.thin)
-    key = ("pair", fingerprint(counts, totals), space.points().key, state.method, state.k, state.width)
-    found = space.inline_if_few(
-        "Simulating unrelated genes", key, lambda: correlate(counts[0], counts[1], totals, smoother)
+    versus, selection, notes = (
+        smoothing.versus(space),
+        selection_of(space),
+        smoothing.smoother(space, space.state.method)[1],
     )
-    selection = selection_of(space)
-    drawn = pair.scene(first.name, second.name, found, selection.members if selection else None)
+    selected = selection.members if selection else None
+    drawn = pair.scene(smoothing.expression(space).name, versus, smoothing.correlation(space), selected)
     return _with_origin(replace(drawn, controls={control_id("versus"): {"value": versus}}).noting(*notes), space)
 
 

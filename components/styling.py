@@ -14,7 +14,7 @@ from cellhood.components.colouring import by_value
 from cellhood.components.scene import MISSING_CODE, SLOTS, Layer, Scene
 from cellhood.components.wording import counted, shortened
 
-_MOST_LABELS = 60
+_MOST_LABELS, _CELLS_FOR_A_LABEL = 60, 200
 
 
 def recoloured(scene: Scene, state: ViewState) -> Scene:
@@ -63,10 +63,12 @@ def split(scene: Scene, column: Groups) -> Scene:
 
 
 def labels(positions: Floats, column: Groups) -> list[dict[str, Any]]:
-    """Each of the largest groups' names, on its cell nearest to its median, which may itself lie in a gap."""
+    """Each of the largest groups' names, where it is densest: its median may lie between two islands."""
     placed, found = np.isfinite(positions).all(axis=1), []
     for code in np.argsort(-column.sizes, kind="stable")[:_MOST_LABELS]:
         if len(own := positions[placed & (column.codes == code)]):
-            x, y = own[np.abs(own - np.median(own, axis=0)).sum(axis=1).argmin()].tolist()
+            own = own[:: len(own) // _CELLS_FOR_A_LABEL + 1]
+            gaps = np.sort(np.linalg.norm(own[:, None] - own, axis=2), axis=1)
+            x, y = own[gaps[:, len(own) // 3].argmin()].tolist()
             found.append({"x": x, "y": y, "text": shortened(column.labels[code], 24)})
     return found

@@ -21,11 +21,12 @@ def maps(dataset: Dataset) -> dict[str, str]:
 
 
 def spaces(dataset: Dataset) -> dict[str, str]:
-    """Flat embeddings are for display, so they come last."""
-    names = sorted(dataset.embeddings, key=lambda name: dataset.embeddings[name].shape[1] <= 3)
-    computed = {PCS: "PCs of these cells", **INTEGRATIONS} if dataset.has_counts else {}
-    stored = {STORED + name: f"{name} (stored)" for name in names}
-    return (computed | stored) or {PCS: "PCs of the values as stored"}
+    """The best for finding neighbours first. Flat embeddings are for display, so they come late."""
+    stored = {STORED + name: f"{name} (stored)" for name in dataset.embeddings}
+    wide = {STORED + name: stored[STORED + name] for name in dataset.usable_spaces}
+    if dataset.has_counts:
+        return {PCS: "PCs of these cells", **INTEGRATIONS, **wide, **stored}
+    return wide | ({PCS: "PCs of the values as stored"} if dataset.matrix.nnz or not stored else {}) | stored
 
 
 def fits(dataset: Dataset) -> dict[str, str]:

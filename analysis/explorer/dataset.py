@@ -95,6 +95,11 @@ class Dataset:
             and array.dtype.kind in "iuf"
             and np.isfinite(array[kept, :2]).any()
         }
+        self.usable_spaces = [
+            key
+            for key, array in self.embeddings.items()
+            if (array.shape[1] > 3 or key == "X_pca") and np.isfinite(array.sum())
+        ]
         self.embedding_keys = {key: fingerprint(array) for key, array in self.embeddings.items()}
         has_truth = "true_factors" in adata.obsm and "true_loadings" in adata.varm
         self._truth = (adata.obsm["true_factors"][kept], adata.varm["true_loadings"]) if has_truth else None

@@ -46,7 +46,7 @@ def with_defaults(state: ViewState, dataset: Dataset, subset: Subset) -> ViewSta
 
 
 def usual_space(dataset: Dataset, is_subset: bool) -> str:
-    if "X_pca" in dataset.embeddings and not (is_subset and dataset.has_counts):
+    if "X_pca" in dataset.usable_spaces and not (is_subset and dataset.has_counts):
         return STORED + "X_pca"
     return next(iter(choices.spaces(dataset)))
 

@@ -12,6 +12,7 @@ from cellhood.analysis.explorer.state import MAX_K, MAX_PCS, STORED
 from cellhood.analysis.gene_counts import counts_of
 from cellhood.analysis.neighbours.table import Neighbours
 from cellhood.analysis.smoothing import tuning
+from cellhood.analysis.smoothing.correlation import Correlation, correlate
 from cellhood.analysis.smoothing.residuals import LeaveOneOut, Residuals
 from cellhood.analysis.smoothing.scan import Scan
 from cellhood.analysis.smoothing.smoothers import Method, Smoother, reach
@@ -74,6 +75,16 @@ def smoother(space: Space, method: Method) -> tuple[Smoother, list[str]]:
     """With a note if the cells are too few for it."""
     n_others, notes = space.within_reach(reach(method, space.state.k, space.state.width))
     return _smoother(space, method, n_others, space.points() if n_others else None), notes
+
+
+def correlation(space: Space) -> Correlation:
+    state, first, second = space.state, expression(space), expression(space, (versus(space),))
+    counts, totals = thin_gene(np.array([first.counts, second.counts]), first.totals, state.thin)
+    smooth = smoother(space, state.method)[0]
+    key = ("pair", fingerprint(counts, totals), space.points().key, state.method, state.k, state.width)
+    return space.inline_if_few(
+        "Simulating unrelated genes", key, lambda: correlate(counts[0], counts[1], totals, smooth)
+    )
 
 
 def judged(space: Space, *, thin: float = 1) -> tuple[Expression, Coordinates]:

@@ -18,11 +18,9 @@ from cellhood.analysis.explorer.space import Space
 from cellhood.analysis.hierarchy.posterior import Posterior
 from cellhood.analysis.hierarchy.tree import Tree, adjusted_rand
 from cellhood.analysis.lessons.lesson import Unit
-from cellhood.analysis.smoothing.correlation import Correlation, correlate
 from cellhood.analysis.smoothing.residuals import Residuals
 from cellhood.analysis.smoothing.scan import RARE
 from cellhood.analysis.smoothing.smoothers import Smoother
-from cellhood.analysis.smoothing.thinning import thin_gene
 
 
 @dataclass(frozen=True)
@@ -75,12 +73,6 @@ def _scores(space: Space) -> smoothing.ScoreCurve:
 def _score_below_best(space: Space) -> float:
     curve = _scores(space)
     return curve.scores.max() - curve.scores[curve.steps.index(curve.current)]
-
-
-def _correlation(space: Space) -> Correlation:
-    first, second = smoothing.expression(space), smoothing.expression(space, (smoothing.versus(space),))
-    counts, totals = thin_gene(np.array([first.counts, second.counts]), first.totals, space.state.thin)
-    return correlate(counts[0], counts[1], totals, _smoother(space))
 
 
 def _residuals(space: Space) -> Residuals:
@@ -199,8 +191,10 @@ RESULTS = {
     "effective_size": Result("number", lambda space: _smoother(space).effective_size),
     "best_k": Result("count", lambda space: _scores(space).best),
     "score_below_best": Result("count", _score_below_best),
-    "correlation": Result("signed", lambda space: _correlation(space).smoothed),
-    "chance_correlation": Result("number", lambda space: np.quantile(np.abs(_correlation(space).null_smoothed), 0.95)),
+    "correlation": Result("signed", lambda space: smoothing.correlation(space).smoothed),
+    "chance_correlation": Result(
+        "number", lambda space: np.quantile(np.abs(smoothing.correlation(space).null_smoothed), 0.95)
+    ),
     "dispersion": Result("number", lambda space: _residuals(space).dispersion),
     "improbable": Result("share", lambda space: (_residuals(space).pmf[_chosen(space)] < 0.05).mean()),
     "impossible": Result("count", lambda space: _residuals(space).impossible[_chosen(space)].sum()),

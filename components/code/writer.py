@@ -107,7 +107,9 @@ class Writer:
     def embed(self, name: str | None = None) -> dict[str, Any]:
         """Compute a space unless it is stored, and return the options that choose it."""
         name = name or self.space.name
-        if name == choices.PCS:
+        if name == choices.PCS and not self.space.dataset.has_counts:
+            self.add("adata.obsm.pop('X_pca', None)", "adata.obsm['X_pca'] = ch.points(adata, n_pcs=50)")
+        elif name == choices.PCS:
             # These cells are chosen already, so none may be dropped as an empty droplet.
             self.call("", "prepare", ADATA, umap=False, min_counts=1 if least_depth(self.space.totals) > 1 else None)
         elif name in choices.INTEGRATIONS:

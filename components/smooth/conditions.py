@@ -54,7 +54,7 @@ def scene(found: Comparison, gene_labels: list[str]) -> Scene:
     ]
     up, down = (percent((sign * difference > found.noise_floor).mean()) for sign in (1, -1))
     sentence = (
-        f"{gene} is higher in {treated} than in {reference} around {up} of the cells and lower around {down}, "
+        f"{gene} is higher in {treated} than in {reference} for {up} of the cells and lower for {down}, "
         f"beyond the ±{found.noise_floor:.2f} that 95% of cells stay within when the labels are shuffled."
     )
     plots = [_donors(found, *found.by_donor)] if found.by_donor else []

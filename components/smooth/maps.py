@@ -63,7 +63,7 @@ def scene(
     """The last smoother is the chosen one. A `column` takes the place of the raw values."""
     # No smoother can exceed the highest raw value.
     highest = max(level(gene.counts, gene.totals).max(), truth.values.max() if truth else 0) or 1
-    shown = [smoother for smoother in smoothers if not (column and smoother.method == "raw")]
+    shown = [smoother for smoother in smoothers if not (column and smoother.method == "raw")] or smoothers[-1:]
     layers = [smoothed_layer(gene, smoother, highest) for smoother in shown]
     lights: list[Smoother] = [smoothers[-1] if smoother.method == "raw" else smoother for smoother in shown]
     if column:

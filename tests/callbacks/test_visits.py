@@ -205,3 +205,11 @@ def test_passes_over_all_counts_give_the_same_as_jobs_when_the_cells_are_many(pa
     monkeypatch.setattr("cellhood.analysis.conditions.pooled._CELLS_AT_ONCE", 70)
     for aside, expected in zip(tables(), inline, strict=True):
         pd.testing.assert_frame_equal(aside, expected)
+
+
+def test_a_stored_map_that_lacks_some_cells_is_drawn_but_not_used_for_neighbours(page_of, simulated):
+    simulated.obsm["X_pca"][:7] = np.nan
+    simulated.obsm["X_umap"] = simulated.obsm["X_pca"][:, :2]
+    notes = page_of(simulated).show("").text("notes")
+    assert "no place for 7 cells" in notes
+    assert "computed on these 600 cells" in notes
