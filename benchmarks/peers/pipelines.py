@@ -1,46 +1,51 @@
-"""brisc's or scanpy's way from counts in memory to neighbours and to a UMAP. Prints the times of warm runs as JSON.
+"""brisc's and scanpy's ways from counts in memory to neighbours and to a UMAP. Times run from the counts."""
 
-python pipelines.py brisc|scanpy FILE.h5ad RUNS
-"""
-
-import json
-import sys
 import time
-from collections.abc import Iterator
+
+import numpy as np
+
+from benchmarks.harness.child import Step, Steps, gathered
 
 
-def brisc(file: str) -> Iterator[None]:
+def since(start: float, **answer: np.ndarray) -> Step:
+    return {"seconds": [time.perf_counter() - start], **answer}
+
+
+def brisc(counts: str, runs: int, layouts: list[str]) -> Steps:
     from brisc import SingleCell
 
-    cells = SingleCell(file).skip_qc()
-    yield
-    cells = cells.hvg().normalize().pca().neighbors(num_neighbors=30)
-    yield
-    cells.umap()
-    yield
+    def once() -> Steps:
+        cells = SingleCell(counts).skip_qc()
+        start = time.perf_counter()
+        cells = cells.hvg().normalize().pca().neighbors(num_neighbors=30)
+        steps = {"neighbours": since(start, points=cells.obsm["pca"])}
+        for layout in layouts:
+            start = time.perf_counter() - steps["neighbours"]["seconds"][0]
+            positions = cells.umap(hogwild=layout == "hogwild").obsm["umap"]
+            steps[layout] = since(start, points=cells.obsm["pca"], positions=positions)
+        return steps
+
+    return gathered([once() for _ in range(runs)])
 
 
-def scanpy(file: str) -> Iterator[None]:
+def scanpy(counts: str, runs: int) -> Steps:
     import scanpy as sc
 
-    adata = sc.read_h5ad(file)
-    yield
-    sc.pp.highly_variable_genes(adata, flavor="seurat_v3", n_top_genes=2000)
-    sc.pp.normalize_total(adata, target_sum=1e4)
-    sc.pp.log1p(adata)
-    adata = adata[:, adata.var["highly_variable"]].copy()
-    sc.pp.scale(adata, max_value=10)
-    sc.pp.pca(adata, 50)
-    # Its default search fails with pynndescent 0.8 at this size.
-    sc.pp.neighbors(adata, n_neighbors=30, n_pcs=30, transformer="sklearn")
-    yield
-    sc.tl.umap(adata)
-    yield
+    def once() -> Steps:
+        sc.settings.n_jobs = -1
+        adata = sc.read_h5ad(counts)
+        start = time.perf_counter()
+        sc.pp.highly_variable_genes(adata, flavor="seurat_v3", n_top_genes=2000)
+        sc.pp.normalize_total(adata, target_sum=1e4)
+        sc.pp.log1p(adata)
+        adata = adata[:, adata.var["highly_variable"]].copy()
+        sc.pp.scale(adata, max_value=10)
+        sc.pp.pca(adata, 50)
+        # Its default search fails with pynndescent 0.8 at 14,000 cells.
+        sc.pp.neighbors(adata, n_neighbors=30, n_pcs=30, transformer="sklearn")
+        points = adata.obsm["X_pca"][:, :30]
+        neighbours = since(start, points=points)
+        sc.tl.umap(adata)
+        return {"neighbours": neighbours, "umap": since(start, points=points, positions=adata.obsm["X_umap"])}
 
-
-if __name__ == "__main__":
-    pipeline, times = {"brisc": brisc, "scanpy": scanpy}[sys.argv[1]], []
-    for _ in range(int(sys.argv[3]) + 1):
-        start, neighbours, umap = (time.perf_counter() for _ in pipeline(sys.argv[2]))
-        times.append({"neighbours": neighbours - start, "umap": umap - start})
-    print(json.dumps(times[1:]))
+    return gathered([once() for _ in range(runs)])

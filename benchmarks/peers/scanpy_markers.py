@@ -1,34 +1,25 @@
-"""scanpy's Wilcoxon test of obs["first"] against the rest, for benchmarks/markers.py: GIVEN.h5ad FOUND.npz."""
-
-import sys
-import time
-from importlib.metadata import version
+"""scanpy's Wilcoxon test of some cells against the rest, on values that are already normalised."""
 
 import numpy as np
-import scanpy as sc
 
-COLUMNS = {
-    "score": "scores",
-    "pvalue": "pvals",
-    "adjusted_pvalue": "pvals_adj",
-    "log2_fold_change": "logfoldchanges",
-    "detected_in": "pct_nz_group",
-    "detected_out": "pct_nz_reference",
-}
+from benchmarks.harness.child import Steps, timed
 
 
-def seconds(adata: sc.AnnData, **options: bool) -> float:
-    start = time.perf_counter()
-    sc.tl.rank_genes_groups(adata, "first", groups=["True"], method="wilcoxon", **options)
-    return time.perf_counter() - start
+def markers(counts: str, selections: str) -> Steps:
+    import scanpy as sc
 
+    def rank(adata: sc.AnnData, corrected: bool) -> None:
+        sc.tl.rank_genes_groups(
+            adata, "first", groups=["True"], method="wilcoxon", tie_correct=corrected, pts=corrected
+        )
 
-adata = sc.read_h5ad(sys.argv[1])
-adata.obs["first"] = adata.obs["first"].astype(str).astype("category")
-sc.pp.normalize_total(adata, target_sum=1e4)
-sc.pp.log1p(adata)
-seconds(adata[:, :50].copy(), tie_correct=True)  # compiles its kernels
-times = {"seconds_plain": [seconds(adata)], "seconds_corrected": [seconds(adata, tie_correct=True, pts=True)]}
-table = sc.get.rank_genes_groups_df(adata, "True").set_index("names").loc[adata.var_names]
-found = {ours: table[theirs].to_numpy(float) for ours, theirs in COLUMNS.items()}
-np.savez(sys.argv[2], version=version("scanpy"), **times, **found)
+    adata = sc.read_h5ad(counts)
+    adata.obs["first"] = np.load(selections)["first"].astype(str)
+    adata.obs["first"] = adata.obs["first"].astype("category")
+    sc.pp.normalize_total(adata, target_sum=1e4)
+    sc.pp.log1p(adata)
+    rank(adata[:, :50].copy(), True)  # compiles its kernels
+    plain, corrected = timed(lambda: rank(adata, False), 1), timed(lambda: rank(adata, True), 1)
+    table = sc.get.rank_genes_groups_df(adata, "True").set_index("names").loc[adata.var_names]
+    answer = {"score": table["scores"].to_numpy(float), "pvalue": table["pvals_adj"].to_numpy(float)}
+    return {"plain": plain, "corrected": corrected | answer}

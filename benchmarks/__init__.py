@@ -1,0 +1,1 @@
+"""cellhood beside its peers: python -m benchmarks --help."""

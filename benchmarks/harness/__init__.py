@@ -1,0 +1,1 @@
+"""What every part needs: inputs, peers, processes, the browser and the table."""

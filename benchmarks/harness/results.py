@@ -1,0 +1,115 @@
+"""Measurements, the rows that compare them, and their JSON."""
+
+import json
+import statistics
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+
+@dataclass(frozen=True)
+class Timing:
+    """Either times or the `problem` that left none: it starts with "failed" or "not run"."""
+
+    seconds: list[float] = field(default_factory=list)
+    peak_bytes: int = 0
+    problem: str = ""
+    answer: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def failed(cls, why: object) -> Self:
+        return cls(problem=f"failed: {why}")
+
+    @classmethod
+    def not_run(cls, why: str) -> Self:
+        return cls(problem=f"not run: {why}")
+
+    @property
+    def median(self) -> float:
+        return statistics.median(self.seconds)
+
+    @property
+    def has_failed(self) -> bool:
+        return self.problem.startswith("failed")
+
+    @property
+    def cold(self) -> Self:
+        return replace(self, seconds=self.seconds[:1])
+
+    @property
+    def warm(self) -> Self:
+        return replace(self, seconds=self.seconds[1:])
+
+
+@dataclass(frozen=True)
+class Check:
+    shown: str
+    holds: bool
+
+
+@dataclass(frozen=True)
+class Row:
+    what: str
+    ours: Timing
+    peer: str = ""
+    theirs: Timing | None = None
+    faster: float | None = None  # the target, as the peer's time over ours
+    within: float | None = None  # the target in seconds
+    within_bytes: float | None = None
+    check: Check | None = None
+
+    @property
+    def ratio(self) -> float | None:
+        if self.theirs is None or self.theirs.problem or self.ours.problem:
+            return None
+        return self.theirs.median / self.ours.median
+
+    @property
+    def is_met(self) -> bool | None:
+        """None without a target, or without the times to judge it by."""
+        if self.ours.problem or (self.faster and self.ratio is None) or not (self.faster or self.within):
+            return None
+        return (
+            (not self.faster or self.ratio >= self.faster)
+            and (not self.within or self.ours.median <= self.within)
+            and (not self.within_bytes or self.ours.peak_bytes <= self.within_bytes)
+        )
+
+    @property
+    def has_failed(self) -> bool:
+        disagrees = self.check is not None and not self.check.holds
+        return disagrees or any(timing.has_failed for timing in (self.ours, self.theirs) if timing)
+
+
+@dataclass
+class Section:
+    """The latest run of one part."""
+
+    title: str
+    introduction: str
+    command: str
+    date: str
+    machine: str
+    commit: str
+    load: float  # the system's load average when the command started
+    versions: dict[str, str] = field(default_factory=dict)
+    rows: list[Row] = field(default_factory=list)
+    seconds: float | None = None  # until it has finished
+
+    def save(self, file: Path) -> None:
+        def without_answers(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+            return {name: value for name, value in pairs if name != "answer"}
+
+        text = json.dumps(asdict(self, dict_factory=without_answers), indent=1, default=lambda scalar: scalar.item())
+        file.with_suffix(".new").write_text(text, encoding="utf-8")
+        file.with_suffix(".new").replace(file)
+
+    @classmethod
+    def load_from(cls, file: Path) -> Self:
+        nested = {"ours": Timing, "theirs": Timing, "check": Check}
+        saved = json.loads(file.read_text(encoding="utf-8"))
+        rows = [
+            Row(**row | {name: kind(**row[name]) for name, kind in nested.items() if row[name]})
+            for row in saved["rows"]
+        ]
+        return cls(**saved | {"rows": rows})
