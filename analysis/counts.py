@@ -24,7 +24,7 @@ def log_normalise(fraction: Floats) -> Floats:
 
 def level(counts: Floats, totals: Floats) -> Floats:
     """`log_normalise` of counts out of whole totals. A total of 0, as thinning can leave, gives 0."""
-    return log_normalise(counts / np.where(totals > 0, totals, 1))
+    return log_normalise(counts / (totals if np.all(totals) else np.where(totals > 0, totals, 1)))
 
 
 def holds_counts(matrix: Any) -> bool:

@@ -12,21 +12,16 @@
   let focus = null; // the corners of the cells that the scene is about
   let camera = null; // the centre, and the zoom relative to the view that just fits
 
-  const bytes = (text) => {
-    const letters = atob(text);
-    const array = new Uint8Array(letters.length);
-    for (let at = 0; at < letters.length; at++) array[at] = letters.charCodeAt(at);
-    return array;
-  };
+  const bytes = (text) => Uint8Array.fromBase64(text);
 
   function setCells({ xy: encoded }) {
     const xy = new Float32Array(bytes(encoded).buffer);
     const [low, high] = [[Infinity, Infinity], [-Infinity, -Infinity]];
-    xy.forEach((value, at) => {
-      if (!Number.isFinite(value)) return;
-      low[at % 2] = Math.min(low[at % 2], value);
-      high[at % 2] = Math.max(high[at % 2], value);
-    });
+    for (let at = 0; at < xy.length; at++) {
+      if (!Number.isFinite(xy[at])) continue;
+      low[at % 2] = Math.min(low[at % 2], xy[at]);
+      high[at % 2] = Math.max(high[at % 2], xy[at]);
+    }
     const home = { x: (low[0] + high[0]) / 2, y: (low[1] + high[1]) / 2, zoom: 1 };
     const [width, height] = [0, 1].map((axis) => (high[axis] - low[axis]) * MARGIN || 1);
     cells = { xy, count: xy.length / 2, order: cellhood.paint.shuffled(xy.length / 2), home, width, height };

@@ -2,6 +2,8 @@
 (window.cellhood ??= {}).paint = (() => {
   const MISSING = 255;
   const [UNLIT_OPACITY, UNLIT_SIZE] = [0.4, 0.6]; // smaller too, since a pale colour cannot fade much
+  const OVERHANG = 40; // pixels beyond the edge from which a disc can reach in
+  let recent = [];
 
   const channels = (hex) => [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16));
   const css = (table, code) => `rgb(${table.subarray(code * 3, code * 3 + 3)})`;
@@ -73,14 +75,38 @@
     mark(canvas, picture);
   }
 
-  function stampCells(data, width, height, { xy, order, codes, left, top, scale }, { colours, radius, lit, wanted }) {
-    const stamp = disc(radius);
-    for (let place = 0; place < order.length; place++) {
+  /** Of the cells that fall on one pixel, only the last shows. Finding those once makes a recolouring cheap at any size. */
+  function uppermost(width, height, { xy, order, left, top, scale }, { lit, wanted }) {
+    const key = [xy, order, lit, wanted, width, height, left, top, scale];
+    const known = recent.find((entry) => entry.key.every((part, at) => part === key[at]));
+    if (known) return known.found;
+    const [across, down] = [width + 2 * OVERHANG, height + 2 * OVERHANG];
+    const isTaken = new Uint8Array(across * down);
+    const found = new Int32Array(3 * Math.min(order.length, isTaken.length));
+    let next = found.length;
+    for (let place = order.length - 1; place >= 0; place--) {
       const cell = order[place];
-      if (lit && lit[cell] !== wanted) continue;
-      const x = Math.floor(left + xy[2 * cell] * scale);
-      const y = Math.floor(top - xy[2 * cell + 1] * scale);
-      if (!(x > -radius && x < width + radius && y > -radius && y < height + radius)) continue;
+      const x = left + xy[2 * cell] * scale + OVERHANG;
+      const y = top - xy[2 * cell + 1] * scale + OVERHANG;
+      if (!(x >= 0 && x < across && y >= 0 && y < down) || (lit && lit[cell] !== wanted)) continue;
+      const pixel = (y | 0) * across + (x | 0);
+      if (isTaken[pixel]) continue;
+      isTaken[pixel] = 1;
+      found[--next] = (y | 0) - OVERHANG;
+      found[--next] = (x | 0) - OVERHANG;
+      found[--next] = cell;
+    }
+    recent = [{ key, found: found.subarray(next) }, ...recent.slice(0, 3)];
+    return recent[0].found;
+  }
+
+  function stampCells(data, width, height, picture, pass) {
+    const [{ codes }, { colours, radius }] = [picture, pass];
+    const [stamp, shown] = [disc(radius), uppermost(width, height, picture, pass)];
+    for (let place = 0; place < shown.length; place += 3) {
+      const cell = shown[place];
+      const x = shown[place + 1];
+      const y = shown[place + 2];
       const colour = codes[cell] * 3;
       for (let part = 0; part < stamp.length; part += 3) {
         const column = x + stamp[part];

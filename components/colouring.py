@@ -21,15 +21,18 @@ _LEGEND_ENTRIES = 40
 def by_value(values: Floats, low: float, high: float, unit: str, colours: Colours = palettes.SEQUENTIAL) -> Colouring:
     """Values beyond `low` and `high` take the end colours, and the legend says so."""
     missing = np.isnan(values)
-    share = np.clip((values - low) / ((high - low) or 1), 0, 1)
-    codes = np.where(missing, MISSING_CODE, np.rint(share * (MISSING_CODE - 1))).astype(np.uint8)
+    # In place, since at a million cells each new array costs milliseconds.
+    steps = np.subtract(values, low, dtype=np.float64)
+    steps *= (MISSING_CODE - 1) / ((high - low) or 1)
+    np.rint(np.clip(steps, 0, MISSING_CODE - 1, out=steps), out=steps)[missing] = MISSING_CODE
+    codes = steps.astype(np.uint8)
     gradient = ", ".join(map(colours.css, range(len(colours.light))))
     legend = [
         html.Span(("≤ " if (values < low).any() else "") + number(low), className="tick"),
         html.Span(className="ramp", style={"background": f"linear-gradient(to right, {gradient})"}),
         html.Span(("≥ " if (values > high).any() else "") + number(high), className="tick"),
         html.Span(unit, className="unit"),
-        *missing_entry(int(missing.sum())),
+        *missing_entry(int(np.count_nonzero(missing))),
     ]
     scale = Scale(values, low, high, unit)
     return Colouring(codes, colours, scale, legend, lambda cell: "missing" if missing[cell] else number(values[cell]))

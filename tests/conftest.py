@@ -1,5 +1,9 @@
+import hashlib
 import os
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
+from threading import Thread
 
 import pytest
 from hypothesis import settings
@@ -40,3 +44,21 @@ def _simulated():
 def simulated(_simulated):
     """600 simulated cells with their PCs, to change at will."""
     return _simulated.copy()
+
+
+@pytest.fixture
+def mirror_of(tmp_path, monkeypatch):
+    """Serves an AnnData in the place of the Kang data, and gives the folder that it serves."""
+    (folder := tmp_path / "mirror").mkdir()
+
+    def offer(adata):
+        adata.write_h5ad(file := folder / "kang_2018.h5ad")
+        (folder / "SHA256SUMS").write_text(f"{hashlib.sha256(file.read_bytes()).hexdigest()}  {file.name}\n")
+        return folder
+
+    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)) as server:
+        Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        monkeypatch.setenv("CELLHOOD_EXAMPLES_URL", f"http://127.0.0.1:{server.server_port}/")
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        yield offer
+        server.shutdown()

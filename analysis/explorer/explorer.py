@@ -25,7 +25,7 @@ from cellhood.analysis.storage.annotations import Annotation
 from cellhood.analysis.storage.folder import SOLE_AUTHOR, DataFolder
 
 Value = TypeVar("Value")
-_LEAST_BYTES, _BYTES_A_CELL, _USUAL_BYTES_A_CELL = 600 << 20, 1000, 32
+_LEAST_BYTES, _BYTES_A_CELL = 600 << 20, 1500
 _LEAST_ENTRY_BYTES = 100_000
 _ASIDE, _ASIDE_BYTES = "aside", 300 << 20
 
@@ -36,13 +36,13 @@ class Explorer:
         self.home = dataset  # the one that the server was started with
         self.author = SOLE_AUTHOR
         budget = max(_LEAST_BYTES, _BYTES_A_CELL * dataset.n_cells)
-        recent: LRUCache[Hashable, tuple[Any, int]] = LRUCache(budget, lambda entry: min(entry[1], budget // 2))
+        recent: LRUCache[Hashable, tuple[Any, int]] = LRUCache(budget, lambda entry: min(entry[1], budget * 2 // 3))
 
         # With a condition, a class that asks for one thing at once waits for one computation.
         @cached(recent, key=lambda key, *_: key, condition=Condition())
-        def memo(key: Hashable, make: Callable[[], Any], n_cells: int) -> tuple[Any, int]:
+        def memo(key: Hashable, make: Callable[[], Any]) -> tuple[Any, int]:
             value = make()
-            return value, max(_size(value), n_cells * _USUAL_BYTES_A_CELL, _LEAST_ENTRY_BYTES)
+            return value, _size(value) + _LEAST_ENTRY_BYTES
 
         self._memo = memo
         self._lock = Lock()
@@ -66,7 +66,7 @@ class Explorer:
 
     def remember(self, key: Hashable, make: Callable[[], Value]) -> Value:
         """For work of a few milliseconds, which is done inline."""
-        return self._memo((self.dataset.key, key), make, self.dataset.n_cells)[0]
+        return self._memo((self.dataset.key, key), make)[0]
 
     def aside(self, title: str, key: object, make: Callable[[], Value]) -> Job[Value]:
         result_type: Any = object
@@ -116,4 +116,8 @@ def _size(value: Any) -> int:
         return value.data.nbytes + value.indices.nbytes
     if isinstance(value, pd.DataFrame):
         return 8 * value.size
-    return sum(map(_size, vars(value).values())) if is_dataclass(value) else getattr(value, "nbytes", 0)
+    if is_dataclass(value):
+        value = vars(value)
+    if isinstance(value, dict | list | tuple):
+        return sum(map(_size, value.values() if isinstance(value, dict) else value))
+    return getattr(value, "nbytes", 0)

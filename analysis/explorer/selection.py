@@ -64,7 +64,7 @@ def chosen_by(space: Space, text: str) -> Selection | None:
         if not (group := tree.find(text)):
             return None
         chosen[origin.cells] = tree.members(*group)
-    return Selection(name, chosen[space.cells])
+    return Selection(name, space.of(chosen))
 
 
 def _brush(text: str, dataset: Dataset) -> tuple[slice, ViewState] | None:

@@ -1,11 +1,14 @@
 """The results behind the Smooth and Residuals views."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy import sparse
 
 from cellhood.analysis.arrays import Floats, Integers, fingerprint
+from cellhood.analysis.counts import level
 from cellhood.analysis.explorer import choices, workers
 from cellhood.analysis.explorer.space import Coordinates, Space
 from cellhood.analysis.explorer.state import MAX_K, MAX_PCS, STORED
@@ -29,8 +32,19 @@ class Expression:
     name: str
     counts: Floats
     totals: Floats
+    # Smoothers' sums of the totals, shared by all genes that have these totals.
+    pooled: WeakKeyDictionary[Smoother, Floats] = field(default_factory=WeakKeyDictionary)
 
-    @property
+    @cached_property
+    def raw(self) -> Floats:
+        return level(self.counts, self.totals)
+
+    def smoothed(self, by: Smoother) -> Floats:
+        if by not in self.pooled:
+            self.pooled[by] = by.sums(self.totals)
+        return by(self.counts, self.totals, self.pooled[by])
+
+    @cached_property
     def key(self) -> str:
         return fingerprint(self.counts, self.totals)
 
@@ -49,10 +63,10 @@ class ScoreCurve:
 def expression(space: Space, genes: tuple[str, ...] | None = None, *, thin: float = 1) -> Expression:
     genes = genes or space.state.gene
     matrix, positions, totals = space.dataset.counts, space.dataset.positions(genes), space.totals
-    counts = space.remember(("counts", space.counts_key, positions), lambda: counts_of(matrix, positions)[space.cells])
+    counts = space.remember(("counts", space.counts_key, positions), lambda: space.of(counts_of(matrix, positions)))
     if thin < 1:
-        counts, totals = thin_gene(counts, totals, thin, seed=positions[0])
-    return Expression(_name(genes), counts, totals)
+        return Expression(_name(genes), *thin_gene(counts, totals, thin, seed=positions[0]))
+    return Expression(_name(genes), counts, totals, space.remember(("pooled", space.counts_key), WeakKeyDictionary))
 
 
 def stored_values(space: Space) -> tuple[str, Floats]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from cellhood.analysis.arrays import Floats, fingerprint
+from cellhood.analysis.arrays import Array, Floats, fingerprint
 from cellhood.analysis.errors import InputError
 from cellhood.analysis.explorer import choices, workers
 from cellhood.analysis.explorer.columns import Groups
@@ -83,7 +83,11 @@ class Space:
 
     @cached_property
     def totals(self) -> Floats:
-        return self.dataset.totals[self.cells]
+        return self.of(self.dataset.totals)
+
+    def of(self, values: Array) -> Array:
+        """These cells' entries. Without a subset that is `values` itself, so never write to it."""
+        return values[self.cells] if self.is_subset else values
 
     @property
     def annotation(self) -> Groups | None:
@@ -111,7 +115,8 @@ class Space:
         if self.name.startswith(STORED):
             name = self.name.removeprefix(STORED)
             key = fingerprint(self.dataset.embedding_keys[name], self.subset.key)
-            scores = self.remember(key, lambda: self.dataset.embeddings[name][self.cells])
+            whole = self.dataset.embeddings[name]
+            scores = self.remember(key, lambda: whole[self.cells]) if self.is_subset else whole
             return Coordinates(key, scores, f"the stored {name}", on_sphere=name == table.ON_SPHERE)
         if not self.dataset.has_counts:
             return self._of_values()

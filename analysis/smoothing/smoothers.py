@@ -11,13 +11,15 @@ from cellhood.analysis.arrays import Floats, Integers
 from cellhood.analysis.counts import level
 from cellhood.analysis.errors import require_one_of, require_whole
 from cellhood.analysis.neighbours.table import Neighbours
+from cellhood.analysis.threads import for_each_block
 
 Method = Literal["raw", "mean_of_logs", "pooled", "tricube", "shifted_tricube"]
 TAPERED = ("tricube", "shifted_tricube")
 _TRICUBE_WIDTH = 20
+_CELLS_AT_ONCE = 1 << 16
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Smoother:
     """One method on one set of cells. A cell's own weight is always 1, and is not in `weights`."""
 
@@ -30,18 +32,42 @@ class Smoother:
         weights = _tricube(neighbours.distances, method == "shifted_tricube") if method in TAPERED else None
         return cls(method, neighbours.matrix(weights))
 
-    def __call__(self, counts: Floats, totals: Floats) -> Floats:
-        """The smoothed values of one gene, or of a column each, as ln(1 + counts per 10,000)."""
+    def __call__(self, counts: Floats, totals: Floats, pooled_totals: Floats | None = None) -> Floats:
+        """The smoothed values of one gene, or of a column each, as ln(1 + counts per 10,000).
+
+        `pooled_totals` is `sums(totals)`, which is the same for every gene.
+        """
         if self.method == "mean_of_logs":
             return self.mean(level(counts, totals))
-        return level(counts + self.weights @ counts, totals + self.weights @ totals)
+        return level(self.sums(counts), self.sums(totals) if pooled_totals is None else pooled_totals)
+
+    def sums(self, values: Floats) -> Floats:
+        """The weighted sum over each cell's neighbourhood."""
+        sums, weights = values.astype(np.float64), self.weights
+
+        def add(cells: slice) -> None:
+            # Slicing the matrix, or passing its parts to the constructor, would copy them.
+            rows = sparse.csr_array((cells.stop - cells.start, len(values)))
+            entries = slice(weights.indptr[cells.start], weights.indptr[cells.stop])
+            rows.data, rows.indices = weights.data[entries], weights.indices[entries]
+            rows.indptr = weights.indptr[cells.start : cells.stop + 1] - weights.indptr[cells.start]
+            sums[cells] += rows @ values
+
+        for_each_block(add, len(values), _CELLS_AT_ONCE)
+        return sums
 
     def mean(self, values: Floats) -> Floats:
-        return ((values + self.weights @ values).T / self.weight_sums).T
+        return (self.sums(values).T / self.weight_sums).T
+
+    @property
+    def _table(self) -> Floats:
+        """A row a cell. scipy's own reductions may sort the rows, which `neighbourhood` needs nearest first."""
+        n_cells = self.weights.shape[0]
+        return self.weights.data.reshape(n_cells, self.weights.nnz // n_cells)
 
     @cached_property
     def weight_sums(self) -> Floats:
-        return 1 + _row_sums(self.weights.data, self.weights.shape[0])
+        return 1 + np.einsum("ij->i", self._table)
 
     @cached_property
     def own_weight(self) -> float:
@@ -51,7 +77,7 @@ class Smoother:
     @cached_property
     def effective_size(self) -> float:
         """The median of (sum w)^2 / sum w^2: the number of equally weighted cells that would smooth as much."""
-        return float(np.median(self.weight_sums**2 / (1 + _row_sums(self.weights.data**2, len(self.weight_sums)))))
+        return float(np.median(self.weight_sums**2 / (1 + np.einsum("ij,ij->i", self._table, self._table))))
 
     def neighbourhood(self, cell: int) -> tuple[Integers, Floats]:
         """The cells that count towards one cell's value and their weights: itself, then the nearest first."""
@@ -71,11 +97,6 @@ def reach(method: Method, k: int, width: int | None = None) -> int:
     if method == "shifted_tricube":
         return width or 2 * k
     return 0 if method == "raw" else k - 1
-
-
-def _row_sums(values: Floats, n_cells: int) -> Floats:
-    """By hand, since scipy's reductions may sort the rows, which `neighbourhood` needs nearest first."""
-    return values.reshape(n_cells, len(values) // n_cells).sum(axis=1)
 
 
 def _tricube(distances: Floats, shifted: bool) -> Floats:

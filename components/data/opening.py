@@ -33,7 +33,11 @@ def scene(home: Dataset, uploads: list[Upload]) -> Scene:
         _item(SIMULATED, "Simulated blood-like cells", "3,000 cells whose true rates are known. Comes with cellhood.")
     ]
     ready += [
-        _item(name, example.title, f"{example.description} {example.credit} A download of {size_text(example.bytes)}.")
+        _item(
+            name,
+            example.title,
+            f"{example.description} From {example.credit}. A download of {size_text(example.bytes)}.",
+        )
         for name, example in EXAMPLES.items()
     ]
     if home.address not in (SIMULATED, *EXAMPLES):

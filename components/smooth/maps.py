@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from cellhood.analysis.arrays import Floats
-from cellhood.analysis.counts import LOG_UNIT, level
+from cellhood.analysis.counts import LOG_UNIT
 from cellhood.analysis.explorer.columns import Groups, Measure
 from cellhood.analysis.explorer.smoothing import Expression
 from cellhood.analysis.smoothing.smoothers import Method, Smoother
@@ -36,7 +36,7 @@ class Truth:
 
 
 def raw_layer(gene: Expression, at_least: float = 0) -> Layer:
-    values = level(gene.counts, gene.totals)
+    values = gene.raw
     colouring = by_value(values, 0, float(np.nanmax(values, initial=at_least)) or 1, LOG_UNIT)
 
     def describe(cell: int) -> str:
@@ -51,7 +51,7 @@ def raw_layer(gene: Expression, at_least: float = 0) -> Layer:
 def smoothed_layer(gene: Expression, smoother: Smoother, highest: float | None = None) -> Layer:
     if smoother.method == "raw":
         return raw_layer(gene, highest or 0)
-    values = smoother(gene.counts, gene.totals)
+    values = gene.smoothed(smoother)
     caption = f"effective size {smoother.effective_size:.3g}, own weight {percent(smoother.own_weight)}"
     colouring = by_value(values, 0, highest or values.max() or 1, LOG_UNIT)
     return Layer(f"{gene.name}, {METHOD_NAMES[smoother.method].lower()}", colouring, caption)
@@ -62,7 +62,7 @@ def scene(
 ) -> Scene:
     """The last smoother is the chosen one. A `column` takes the place of the raw values."""
     # No smoother can exceed the highest raw value.
-    highest = max(level(gene.counts, gene.totals).max(), truth.values.max() if truth else 0) or 1
+    highest = max(gene.raw.max(), truth.values.max() if truth else 0) or 1
     shown = [smoother for smoother in smoothers if not (column and smoother.method == "raw")] or smoothers[-1:]
     layers = [smoothed_layer(gene, smoother, highest) for smoother in shown]
     lights: list[Smoother] = [smoothers[-1] if smoother.method == "raw" else smoother for smoother in shown]

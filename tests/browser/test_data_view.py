@@ -1,10 +1,13 @@
 import base64
+import re
 import socket
+import sys
 from urllib.parse import urlsplit
 
 import numpy as np
 import psutil
 import pytest
+from launching import launched
 from playwright.sync_api import expect
 
 import cellhood as ch
@@ -54,6 +57,21 @@ def test_a_bad_file_that_is_dropped_leaves_the_open_data_as_they_were(board, sim
     expect(board.page.locator("#notices")).to_contain_text("cut.h5ad is cut short", **PATIENT)
     assert board.settle().text("#map-0-title") == "GNLY, raw"
     assert not board.state()["data"].startswith("upload")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there can a worker's download folder be moved")
+def test_an_example_opens_in_one_click_or_says_where_to_get_it(
+    board, visit, simulated, mirror_of, monkeypatch, tmp_path
+):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    board.click("Open your file").click("Open Kang 2018 (ifnb)")
+    assert re.search("was not downloaded.*/kang_2018.h5ad yourself", board.text("#notices"))
+    mirror_of(simulated[:200].copy())
+    assert board.click("Open Kang 2018 (ifnb)").text("#card").startswith("Opened Kang 2018 (ifnb): 200 cells")
+    with launched("--example", "kang", cache=tmp_path) as (_, address):
+        other = visit(address).open(board.page.url.partition("?")[2])
+        assert (other.text("#view-data b"), other.text("#notices")) == ("Kang 2018 (ifnb)", "")
+        other.page.close()
 
 
 def test_dragging_a_threshold_leaves_cells_out_of_every_view(board, simulated):

@@ -3,6 +3,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
+from anndata import AnnData
 from playwright.sync_api import expect
 
 import cellhood as ch
@@ -117,3 +118,17 @@ def test_every_panel_exports_as_svg_png_and_csv(real, ifnb):
     assert int.from_bytes(picture[16:20]) == 1920
     table = pd.read_csv(io.BytesIO(real.download(rows.first.get_by_text("CSV")).read_bytes()), index_col="cell")
     np.testing.assert_allclose(table["residual"], ch.residuals(ifnb, "CD3D")["residual"], rtol=1e-5, atol=1e-7)
+
+
+def test_the_results_download_as_h5ad_and_many_cells_export_as_one_image(visit, serve, simulated):
+    board = visit(serve(simulated).address).open("map=pcs&shared=pcs&select=cell_type%3DB").click("Export")
+    board.page.get_by_text("Prepare h5ad").click()
+    expect(board.page.get_by_text("Download h5ad")).to_be_visible(timeout=180_000)
+    written = ch.read(board.download(board.page.get_by_text("Download h5ad")))
+    assert (written.obs["selected"] == (simulated.obs["cell_type"] == "B")).all()
+
+    many = AnnData(np.ones((30_001, 2), np.float32), obsm={"X_umap": np.random.default_rng(0).random((30_001, 2))})
+    many.obs["half"] = np.where(many.obsm["X_umap"][:, 0] < 0.5, "left", "right")
+    board = visit(serve(many).address).open("tab=markers").click("Export")
+    figure = ElementTree.parse(board.download(board.page.get_by_label("half as SVG")))
+    assert [len(list(figure.iter(SVG + tag))) for tag in ("image", "circle")] == [1, 2]  # the circles are the legend's

@@ -1,8 +1,4 @@
-import hashlib
 import socket
-from functools import partial
-from http.server import HTTPServer, SimpleHTTPRequestHandler
-from threading import Thread
 
 import pytest
 from anndata import AnnData
@@ -12,17 +8,8 @@ from cellhood.analysis.reading.examples import fetch
 
 
 @pytest.fixture
-def mirror(tmp_path, counts, monkeypatch):
-    (folder := tmp_path / "mirror").mkdir()
-    AnnData(counts).write_h5ad(folder / "kang_2018.h5ad")
-    checksum = hashlib.sha256((folder / "kang_2018.h5ad").read_bytes()).hexdigest()
-    (folder / "SHA256SUMS").write_text(f"{checksum}  kang_2018.h5ad\n")
-    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)) as server:
-        Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        monkeypatch.setenv("CELLHOOD_EXAMPLES_URL", f"http://127.0.0.1:{server.server_port}/")
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        yield folder
-        server.shutdown()
+def mirror(mirror_of, counts):
+    return mirror_of(AnnData(counts))
 
 
 def test_an_example_is_downloaded_once_with_progress(mirror, tmp_path, counts, same):

@@ -78,3 +78,10 @@ def test_counts_and_totals_are_exact_in_any_type_and_at_any_depth(dtype, most):
     counts, totals = counts_and_totals(sparse.csr_matrix(dense), (0, 33, 69))
     np.testing.assert_array_equal(counts, dense[:, [0, 33, 69]].sum(axis=1, dtype=float))
     np.testing.assert_array_equal(totals, dense.sum(axis=1, dtype=float))
+
+
+@pytest.mark.parametrize("method", ["pooled", "tricube", "mean_of_logs"])
+def test_blocks_of_cells_give_the_same_values(simulated, monkeypatch, method):
+    whole = ch.smooth(simulated, "CD3D", method=method)
+    monkeypatch.setattr("cellhood.analysis.smoothing.smoothers._CELLS_AT_ONCE", 70)
+    np.testing.assert_array_equal(ch.smooth(simulated, "CD3D", method=method), whole)
