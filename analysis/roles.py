@@ -121,7 +121,7 @@ def groupings(obs: pd.DataFrame) -> dict[str, pd.Categorical]:
     for name, series in obs.items():
         try:
             if not is_grouping(series) or (
-                series.dtype == object and series.iloc[:2000].nunique() > MOST_LISTED_GROUPS
+                types.is_string_dtype(series.dtype) and series.iloc[:2000].nunique() > MOST_LISTED_GROUPS
             ):
                 continue
             groups = pd.Categorical(series)

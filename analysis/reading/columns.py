@@ -9,7 +9,8 @@ import pandas as pd
 from anndata import AnnData
 from pandas.api import types
 
-from cellhood.analysis.reading.report import Findings, counted, listed
+from cellhood.analysis.reading.report import Findings
+from cellhood.analysis.wording import counted, listed
 
 # The simulated truth, and the block model's affinities and marginals.
 NOT_COORDINATES = ("true_factors", "CA_", "CM_")

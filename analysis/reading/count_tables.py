@@ -15,11 +15,19 @@ from cellhood.analysis.errors import InputError
 from cellhood.analysis.reading.columns import axis_groups, free_name
 from cellhood.analysis.reading.guards import require_memory
 from cellhood.analysis.reading.metadata import typed
-from cellhood.analysis.reading.names import CELL_WORDS, GENE_WORDS, gene_likeness, has_genes_in_rows
+from cellhood.analysis.reading.names import (
+    CELL_WORDS,
+    GENE_WORDS,
+    NAME_OF_NAMES,
+    gene_likeness,
+    has_genes_in_rows,
+    is_numbering,
+)
 from cellhood.analysis.reading.numbers import MARKS, as_number, fitting_marks, has_mark, is_missing, is_number
-from cellhood.analysis.reading.report import Findings, counted, listed
+from cellhood.analysis.reading.report import Findings
 from cellhood.analysis.reading.sample import Sample, compact, frame, stacked
 from cellhood.analysis.reading.text import Table
+from cellhood.analysis.wording import counted, listed
 
 _VALUES_AT_ONCE = 1 << 21
 _ROWS_AT_ONCE = 200_000
@@ -27,13 +35,14 @@ _ROWS_AT_ONCE = 200_000
 _ANNOTATION = re.compile(
     r"start|end|(gene.?|effective.?)?length|chr(om(osome)?)?|strand|entrez.*|gene.?id|(cell|sample|library|donor).?id"
     r"|batch|(\w+[_.])?clusters?|leiden|louvain|sample|donor|patient|replicate|condition|label|age|day|time(.?point)?"
-    r"|n_?(counts?|genes?|features?|umis?)(_\w+)?|(percent|pct)[._].*|total_counts|index|unnamed: 0",
+    r"|n_?(counts?|genes?|features?|umis?)(_\w+)?|(percent|pct)[._].*|total_counts|index|unnamed: 0"
+    r"|orig.ident|(\w+_)?res\.[\d.]+|\w+[._]score|size.?factors?|(X_)?(umap|t.?sne)[ _.-]?\d",
     re.IGNORECASE,
 )
 _SUMMARY = re.compile(
     r"((grand|sub) ?)?(totals?|sum):?|mean|average|__\w+|N_(unmapped|multimapping|noFeature|ambiguous)", re.IGNORECASE
 )
-_NAME_OF_NAMES = re.compile(r"(gene|cell|feature|barcode|spot|row|id|name|symbol)s?([ _.]?(id|name))?|#", re.I)
+_NAME_OF_COUNTS = re.compile(r"((umi|read|raw)[ _.]?)?counts?|umis?|reads|value|expression", re.IGNORECASE)
 _BLANKS = {"zero": "They are counts of 0", "missing": "They are unknown, so the table holds no usable counts"}
 
 
@@ -53,6 +62,19 @@ def holds_expression(table: Table) -> bool:
         or len(names) >= 30
         or (len(names) > 1 and gene_likeness(names) == 1 and len(names) > sum(table.is_numeric) / 2)
     )
+
+
+def has_fractions(table: Table) -> bool:
+    """Whether the first rows show that the values are not counts."""
+    places = [place for place in range(1, len(table.header)) if not _describes_rows(table, place)]
+    texts = filter(has_mark, {row[place] for row in table.head for place in places})
+    readings = ([value for mark in MARKS if (value := as_number(text, mark)) is not None] for text in texts)
+    return any(values and not any(value.is_integer() for value in values) for values in readings)
+
+
+def is_about_cells(table: Table) -> bool:
+    """Whether it has a row a cell and columns such as scores or PCs, which are not named like genes."""
+    return gene_likeness(table.column(0)) < 0 and gene_likeness(table.header[1:]) < 1 and has_fractions(table)
 
 
 def read_counts(table: Table, findings: Findings) -> Sample:
@@ -107,6 +129,8 @@ def _is_label(table: Table, position: int) -> bool:
 def _long_columns(table: Table) -> tuple[int, int, int] | None:
     """The positions of the cell, the gene and the count."""
     kept = [position for position, name in enumerate(table.header) if name or _is_label(table, position)]
+    if len(kept) > 3:
+        return _named_long_columns(table)
     if len(kept) != 3 or not (values := [position for position in kept if table.is_numeric[position]]):
         return None
     named = [position for position in values if re.search("count|umi|value|expr|read", table.header[position], re.I)]
@@ -126,12 +150,26 @@ def _long_columns(table: Table) -> tuple[int, int, int] | None:
     return (cell, gene, value) if (is_named or is_evident) and is_count and evidence(gene) > 0 else None
 
 
+def _named_long_columns(table: Table) -> tuple[int, int, int] | None:
+    """Among further columns, only the header can tell the three."""
+    names = {place: name for place, name in enumerate(table.header) if NAME_OF_NAMES.fullmatch(name)}
+    cells = [place for place, name in names.items() if CELL_WORDS.search(name)]
+    genes = [place for place, name in names.items() if GENE_WORDS.search(name) and _is_label(table, place)]
+    values = [place for place, name in enumerate(table.header) if _NAME_OF_COUNTS.fullmatch(name)]
+    if not (cells and genes and values and table.is_numeric[values[0]]):
+        return None
+    has_repeats = any(len(set(table.column(place))) < len(table.head) for place in (cells[0], genes[0]))
+    return (cells[0], genes[0], values[0]) if has_repeats else None
+
+
 def _read_long(table: Table, cell: int, gene: int, value: int, findings: Findings) -> AnnData:
     numbers, rows = _Numbers(table, findings), table.rows(table.lines(), findings.set_aside)
     if is_number(table.header[value]) and not is_missing(table.header[value]):  # there is no header
         rows = chain([(table.n_skipped + 1, table.header)], rows)
-    names: dict[int, dict[str, int]] = {cell: {}, gene: {}}
-    parts: dict[int, list[Any]] = {cell: [], gene: [], value: []}
+    further = {place: name for place, name in enumerate(table.header) if name and place not in (cell, gene, value)}
+    described = [place for place in further if _describes_rows(table, place)]
+    names: dict[int, dict[str, int]] = {place: {} for place in (cell, gene, *described)}
+    parts: dict[int, list[Any]] = {place: [] for place in (*names, value)}
     while block := list(islice(rows, _ROWS_AT_ONCE)):
         findings.progress(f"Reading {table.name}", None)
         fields = _whole_rows(table, block)
@@ -143,11 +181,24 @@ def _read_long(table: Table, cell: int, gene: int, value: int, findings: Finding
     cells, genes, values = (np.concatenate(parts[position]) for position in (cell, gene, value))
     matrix = sparse.csr_matrix((compact(values), (cells, genes)), shape=(len(names[cell]), len(names[gene])))
     if repeated := len(values) - matrix.nnz:
+        if further:
+            raise InputError(
+                f"{table.name} repeats a cell and gene in {counted(repeated, 'row')}, as when samples share barcodes; "
+                "give each cell a name of its own, or save a table for each sample."
+            )
         findings.found.append(
             f"{table.name} repeats a cell and gene in {counted(repeated, 'row')}; these are added up."
         )
     matrix.eliminate_zeros()
-    return AnnData(matrix, frame(names[cell]), frame(names[gene]))
+    columns: dict[str, Any] = {}
+    for place in described:
+        codes, by_cell = np.concatenate(parts[place]), np.empty(len(names[cell]), np.int32)
+        by_cell[cells] = codes
+        if (by_cell[cells] == codes).all():
+            columns[free_name(further.pop(place), columns)] = typed(pd.Series(list(names[place])).iloc[by_cell])
+    if further:
+        findings.set_aside.append(f"The columns {listed(further.values())} of {table.name}, for not describing cells.")
+    return AnnData(matrix, frame(names[cell], columns), frame(names[gene]))
 
 
 def _whole_rows(table: Table, block: list[tuple[int, list[str]]]) -> Any:
@@ -198,8 +249,8 @@ def _with_names_above(table: Table, findings: Findings) -> Table:
     if not all(is_number(name) and not is_missing(name) for name in names):
         return table
     corner = table.header[0]
-    is_numbering = len(names) > 1 and any(names == [str(first + n) for n in range(len(names))] for first in (0, 1))
-    if is_numbering or (len(set(names)) == len(names) and (not corner or _NAME_OF_NAMES.fullmatch(corner))):
+    is_named_so = not corner or NAME_OF_NAMES.fullmatch(corner)
+    if (len(names) > 1 and is_numbering(names)) or (len(set(names)) == len(names) and is_named_so):
         return table
     findings.found.append(f"{table.name} has no header, so its columns are numbered.")
     numbered = ["0" if is_number(table.header[0]) else "", *map(str, range(1, len(table.header)))]
@@ -214,13 +265,15 @@ def _describes_rows(table: Table, position: int) -> bool:
         return False
     # Numbers in front are names if they are all different, and not a gene or cell like those beside them.
     values = table.column(0)
-    is_named_so = not name or _NAME_OF_NAMES.fullmatch(name)
+    is_named_so = not name or NAME_OF_NAMES.fullmatch(name)
     return bool(is_named_so) or (len(set(values)) == len(values) >= 50 and all(map(str.isdigit, values)))
 
 
 def _describes_columns(row: list[str], columns: list[int]) -> bool:
     """As a row of cell types or clusters under the header does."""
     values = {row[position] for position in columns}
+    if values == {""} and NAME_OF_NAMES.fullmatch(row[0]):  # pandas names the index on a line of its own
+        return True
     is_text = not any(is_number(value) and not is_missing(value) for value in values)
     return bool(_ANNOTATION.fullmatch(row[0])) or (is_text and (not row[0] or not all(map(is_missing, values))))
 

@@ -16,9 +16,10 @@ from cellhood.analysis.quality import AMBIENT_DEPTH, least_depth
 from cellhood.analysis.reading.columns import gather_coordinates, tidy, usable_embeddings
 from cellhood.analysis.reading.matrix import own_notes
 from cellhood.analysis.reading.options import NONE
-from cellhood.analysis.reading.report import Findings, Report, counted, listed
+from cellhood.analysis.reading.report import Findings, Report
 from cellhood.analysis.reading.sample import Sample
 from cellhood.analysis.roles import MOST_LISTED_GROUPS, find_roles, groupings, role_reasons
+from cellhood.analysis.wording import counted, listed
 
 _TITLES = {"batch": "Batch", "condition": "Condition", "cell_type": "Cell type", "donor": "Donor"}
 _MONTHS = "Jan|Feb|Mar|Apr|Sep|Oct|Nov|Dec"

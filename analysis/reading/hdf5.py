@@ -13,9 +13,10 @@ from cellhood.analysis.errors import InputError
 from cellhood.analysis.reading.annotated import checked, read_annotated
 from cellhood.analysis.reading.guards import BYTES_A_TEXT, require_memory
 from cellhood.analysis.reading.matrix import upright
-from cellhood.analysis.reading.report import Findings, listed
+from cellhood.analysis.reading.report import Findings
 from cellhood.analysis.reading.sample import Sample
 from cellhood.analysis.threads import for_each_block
+from cellhood.analysis.wording import listed
 
 _SPARSE = {"csr_matrix": sparse.csr_matrix, "csc_matrix": sparse.csc_matrix}
 _BULK = ("data", "indices")

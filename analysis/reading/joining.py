@@ -13,8 +13,10 @@ from cellhood.analysis.genes import GENE_ID, share_matching, spread_sample, symb
 from cellhood.analysis.reading.columns import free_name, tidy
 from cellhood.analysis.reading.guards import require_memory
 from cellhood.analysis.reading.metadata import BARCODE_COLUMN
-from cellhood.analysis.reading.report import Findings, counted, listed
+from cellhood.analysis.reading.names import as_r_writes
+from cellhood.analysis.reading.report import Findings
 from cellhood.analysis.reading.sample import Sample, widened
+from cellhood.analysis.wording import counted, listed
 
 
 def join(samples: dict[str, Sample], findings: Findings) -> Sample:
@@ -41,7 +43,7 @@ def join(samples: dict[str, Sample], findings: Findings) -> Sample:
             lists[label] = np.zeros(len(union), bool)
             lists[label][columns] = True if coverage is None else coverage.listed[:, number]
     if not np.all(list(lists.values()), axis=0).any():
-        examples = listed(f"{name} has {key[0]}" for name, key in zip(parts, keys, strict=True))
+        examples = listed(f"{name} has {part.var_names[0]}" for name, part in parts.items())
         raise InputError(f"No gene is in all of the files ({examples}); open files that name their genes alike.")
     tables = [tidy(part.var, "gene", findings) for part in parts.values()]
     # Statistics of one sample's genes, such as highly_variable, do not hold for all of them.
@@ -72,7 +74,10 @@ def _gene_keys(parts: dict[str, AnnData]) -> tuple[list[pd.Index], str]:
         # The second gene of one name meets the second of that name in the other files.
         repeat = symbols.groupby(symbols.to_numpy()).cumcount().to_numpy()
         names.append(pd.Index([f"{name}\t{n}" if n else name for name, n in zip(symbols, repeat, strict=True)]))
-    return names, "name"
+    # A file that went through R has HLA.A for HLA-A. Names that this would make the same stay as they are.
+    spelled = list(map(as_r_writes, names))
+    clashing = {name for key in spelled for name in key[key.duplicated()]}
+    return [key.where(~key.isin(clashing), own) for key, own in zip(spelled, names, strict=True)], "name"
 
 
 def _ids(var: pd.DataFrame) -> pd.Index | None:
@@ -86,7 +91,7 @@ def _ids(var: pd.DataFrame) -> pd.Index | None:
 
 def _cells(parts: dict[str, AnnData], labels: pd.Categorical, findings: Findings) -> pd.DataFrame:
     obs = pd.concat([tidy(part.obs, "cell", findings) for part in parts.values()])
-    for name in obs.select_dtypes("object"):
+    for name in obs.select_dtypes(["object", "string"]):
         obs[name] = obs[name].map(str, na_action="ignore").astype("category")
     if measured.SAMPLE in obs:
         renamed = free_name("sample_in_file", obs.columns)

@@ -13,8 +13,9 @@ from cellhood.analysis.counts import total_counts
 from cellhood.analysis.errors import InputError
 from cellhood.analysis.reading.names import gene_likeness, has_genes_in_rows
 from cellhood.analysis.reading.options import NONE
-from cellhood.analysis.reading.report import Findings, counted, listed
+from cellhood.analysis.reading.report import Findings
 from cellhood.analysis.reading.sample import Sample
+from cellhood.analysis.wording import counted, listed
 
 GENOME = r"(?:GRC[a-z]\d+|hg\d\d|mm\d\d?|rn\d|dm\d|danRer\d+|mRatBN[\d.]+)(?:[-.][A-Za-z0-9.-]+)?"
 _GENES = "Gene Expression"

@@ -15,15 +15,18 @@ from cellhood.analysis.reading.archives import unpacked_size
 from cellhood.analysis.reading.columns import axis_groups, free_name
 from cellhood.analysis.reading.files import plain_name
 from cellhood.analysis.reading.guards import require_memory
+from cellhood.analysis.reading.names import CELL_WORDS, NAME_OF_NAMES, as_r_writes, is_numbering
 from cellhood.analysis.reading.numbers import as_number, fitting_marks, has_mark, is_missing, is_number
-from cellhood.analysis.reading.report import Findings, counted, listed
+from cellhood.analysis.reading.report import Findings
 from cellhood.analysis.reading.text import Table
 from cellhood.analysis.roles import MOST_LISTED_GROUPS
+from cellhood.analysis.wording import counted, listed
 
 BARCODE_COLUMN = "barcode"  # the names as the files have them, where samples shared some
 _MAP_NAMES = re.compile(r"umap|t.?sne|pca|phate|coord|embedding|projection", re.IGNORECASE)
 _NO_LABEL = {"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "<NA>", "NULL", "null"}
 _SHEET_ERRORS = {"#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?"}
+_BASES = r"([ACGT]{8,})"
 _MOST_KEY_COLUMNS = 40
 _GROWTH_AS_FIELDS = 15
 
@@ -132,10 +135,6 @@ def _fields(table: Table, findings: Findings) -> pd.DataFrame:
 
 def _spellings() -> Iterator[Callable[[pd.Index], pd.Index]]:
     """Ever looser ways to compare names."""
-
-    def as_r_writes(names: pd.Index) -> pd.Index:
-        return names.str.replace(r"[^A-Za-z0-9]", ".", regex=True).str.replace(r"^X(?=\d)", "", regex=True)
-
     yield lambda names: names
     yield as_r_writes
     yield lambda names: as_r_writes(names.str.replace(r"[-.]1(?=$|_)", "", regex=True)).str.upper()
@@ -156,12 +155,62 @@ def _positions(keys: pd.Index, wanted: pd.Index) -> Any:
     return best
 
 
+def _samples_and_barcodes(obs: pd.DataFrame) -> tuple[pd.Index, pd.Index]:
+    samples = pd.Index(obs[SAMPLE].astype(str) if SAMPLE in obs else [""] * len(obs))
+    return samples, pd.Index(obs[BARCODE_COLUMN].astype(str)) if BARCODE_COLUMN in obs else obs.index
+
+
+def _sample_named_in(text: str, samples: pd.Index) -> str | None:
+    """The only sample that has one of the words of `text` to itself. A bare number is no word."""
+
+    def words(name: str) -> set[str]:
+        return {word for word in re.split(r"[\W_]+", name.lower()) if word and not word.isdigit()}
+
+    owners = [[name for name in samples if word in words(name)] for word in words(text)]
+    named = {names[0] for names in owners if len(names) == 1}
+    return named.pop() if len(named) == 1 else None
+
+
+def _without_tags(keys: pd.Index, obs: pd.DataFrame) -> tuple[pd.Index, pd.Index] | None:
+    """The table's keys and the cells' keys, where merging left a tag for each sample, as in ctrl_AAAC… or AAAC…_2.
+
+    A tag stands for the sample that has nearly all of its barcodes, or, of several such, for the one that it names.
+    """
+    samples, barcodes = _samples_and_barcodes(obs)
+    cells = pd.DataFrame({"sample": samples, "bases": barcodes.str.extract(_BASES, expand=False)})
+    tags = keys.str.replace(_BASES, " ", regex=True)
+    rows = pd.DataFrame({"tag": tags, "bases": keys.str.extract(_BASES, expand=False)})
+    if cells["bases"].hasnans or cells.duplicated().any():
+        return None
+    shares = rows.merge(cells).value_counts(["tag", "sample"]).div(rows["tag"].value_counts(), level="tag")
+    meant = {}
+    for tag, fitting in shares[shares >= 0.9].groupby("tag"):
+        names = fitting.index.get_level_values("sample")
+        meant[tag] = names[0] if len(names) == 1 else _sample_named_in(tag, names)
+    sample_of = pd.Series(meant, dtype=object).dropna().drop_duplicates(keep=False)
+    if sample_of.empty:
+        return None
+    found = rows["tag"].map(sample_of) + "_" + rows["bases"]
+    return pd.Index(found.fillna("")), pd.Index(cells["sample"] + "_" + cells["bases"])
+
+
+def _key_columns(table: Table, fields: pd.DataFrame) -> list[int]:
+    """Text first: numbers that equal the cells' names are weaker evidence, and count only in front or named so."""
+    distinct = [place for place in fields.columns[:_MOST_KEY_COLUMNS] if fields[place].nunique() > len(fields) / 3]
+    numeric = [0] * table.is_numeric[0]
+    for place in distinct:
+        name = table.header[place]
+        if place and table.is_numeric[place] and NAME_OF_NAMES.fullmatch(name) and CELL_WORDS.search(name):
+            # pandas and R put row numbers in front, which fit cells called 1, 2, 3 just as well.
+            numeric.insert(0 if not table.header[0] and is_numbering(table.column(0)) else len(numeric), place)
+    return [place for place in distinct if not table.is_numeric[place]] + numeric
+
+
 def _ways_to_match(adata: AnnData, table: Table, fields: pd.DataFrame, key: int) -> Iterator[tuple[pd.Index, pd.Index]]:
     """The table's keys and the cells' keys."""
     keys, obs = pd.Index(fields[key]), adata.obs
     if SAMPLE in obs:
-        samples = pd.Index(obs[SAMPLE].astype(str))
-        barcodes = pd.Index(obs[BARCODE_COLUMN].astype(str)) if BARCODE_COLUMN in obs else adata.obs_names
+        samples, barcodes = _samples_and_barcodes(obs)
         distinct, stem = samples.unique(), plain_name(table.file.name)
         paired = [
             place for place in fields.columns[:_MOST_KEY_COLUMNS] if fields[place][1:].isin(distinct).mean() > 0.5
@@ -173,6 +222,8 @@ def _ways_to_match(adata: AnnData, table: Table, fields: pd.DataFrame, key: int)
         if own and len(distinct) > 1:
             yield max(own, key=len) + "_" + keys, samples + "_" + barcodes
             return
+        if name := _sample_named_in(stem, distinct):  # as GSM1_meta is that of GSM1_dge
+            yield name + "_" + keys, samples + "_" + barcodes
         yield keys, samples + "_" + barcodes
         yield keys, barcodes + "_" + samples
         if BARCODE_COLUMN in obs and not barcodes.equals(adata.obs_names):
@@ -186,22 +237,26 @@ def _ways_to_match(adata: AnnData, table: Table, fields: pd.DataFrame, key: int)
 
 def _matched(adata: AnnData, table: Table, fields: pd.DataFrame, findings: Findings) -> tuple[int, Any, str]:
     """The key column, each cell's row, and what the key names."""
-    distinct = [place for place in fields.columns[:_MOST_KEY_COLUMNS] if fields[place].nunique() > len(fields) / 3]
-    # Text first: numbers that happen to equal the cells' names are weaker evidence, and count only in front.
-    places = [place for place in distinct if not table.is_numeric[place]] + [0] * table.is_numeric[0]
+    places = _key_columns(table, fields)
     best: tuple[int, int, Any, pd.Index] | None = None
     for key in places:
         for keys, wanted in _ways_to_match(adata, table, fields, key):
             rows = _positions(keys, wanted)
             if (n_matched := int((rows >= 0).sum())) > (best[0] if best else 0):
                 best = n_matched, key, rows, keys
-        if best and best[0] >= 0.9 * min(len(fields) - 1, adata.n_obs):
+        if best and not table.is_numeric[key] and best[0] >= 0.9 * min(len(fields) - 1, adata.n_obs):
             break
     if best:
         _require_agreement(table, fields, best[3], best[2])
         return best[1], best[2], "name"
     for key in places[:3]:
-        for name, column in adata.obs.select_dtypes(["category", "object"]).items():
+        if untagged := _without_tags(pd.Index(fields[key]), adata.obs):
+            rows = _positions(*untagged)
+            _require_agreement(table, fields, untagged[0], rows)
+            return key, rows, "barcode, without the prefix or suffix that marks each sample"
+        for name, column in adata.obs.select_dtypes(["category", "object", "string"]).items():
+            if name == BARCODE_COLUMN and not column.is_unique:
+                continue  # one row would describe a cell of each sample
             labels = pd.Categorical(column)
             keys = pd.Index(fields[key])
             found = _positions(keys, labels.categories.astype(str))

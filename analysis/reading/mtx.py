@@ -16,7 +16,7 @@ from cellhood.analysis.reading.files import File, open_text, plain_name
 from cellhood.analysis.reading.guards import BYTES_A_TEXT, refusing_damage, require_memory
 from cellhood.analysis.reading.matrix_market import read_matrix, sizes
 from cellhood.analysis.reading.metadata import typed
-from cellhood.analysis.reading.names import gene_likeness, has_genes_in_rows
+from cellhood.analysis.reading.names import gene_likeness, has_genes_in_rows, is_numbering
 from cellhood.analysis.reading.report import Findings
 from cellhood.analysis.reading.sample import Sample, frame
 
@@ -112,7 +112,10 @@ def _rows(file: File) -> pd.DataFrame:
     with refusing_damage(file.name, "a list of names"), open_text(file.path) as text:
         require_memory(file.name, BYTES_A_TEXT * unpacked_size(file))
         lines = text.read().rstrip("\n").split("\n")
-        delimiter = next((mark for mark in "\t," if mark in lines[-1]), " " if '" "' in lines[-1] else "\t")
+        # A space may be part of a name, but not between quotes or after the row's number or a gene's id.
+        first = lines[-1].partition(" ")[0]
+        is_spaced = '" "' in lines[-1] or first in (str(len(lines)), str(len(lines) - 1)) or GENE_ID.match(first)
+        delimiter = next((mark for mark in "\t," if mark in lines[-1]), " " if is_spaced else "\t")
         rows = list(csv.reader(lines, delimiter=delimiter))
         if len(rows) > 1 and len(rows[0]) == len(rows[1]) - 1:  # as R writes a header
             rows[0].insert(0, "")
@@ -123,9 +126,9 @@ def _named(rows: pd.DataFrame, size: int) -> pd.DataFrame:
     """The rows without their header, and without a column that only numbers them."""
     if len(rows) > size:
         rows = rows.iloc[1:].set_axis(rows.iloc[0].tolist(), axis=1)
-    first = rows.iloc[:50, 0].tolist()
-    is_numbering = any(first == [str(start + row) for row in range(len(first))] for start in (0, 1))
-    return rows.iloc[:, 1:] if is_numbering and rows.shape[1] > 1 and rows.columns[0] != 0 else rows
+    elif rows.shape[1] != 2 or gene_likeness(rows[1].tolist()) >= 0 or rows[1].duplicated().any():
+        return rows  # without a header, numbers are ids unless the names of cells follow
+    return rows.iloc[:, 1:] if rows.shape[1] > 1 and is_numbering(rows.iloc[:50, 0].tolist()) else rows
 
 
 def _obs(rows: pd.DataFrame) -> pd.DataFrame:

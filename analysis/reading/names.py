@@ -11,6 +11,12 @@ from cellhood.analysis.reading.report import Findings
 BARCODE = re.compile(r"[ACGT]{8,}|(?<![A-Za-z])[ACGT]{6,}(?![A-Za-z0-9])")
 GENE_WORDS = re.compile(r"gene|feature|symbol|ensembl|transcript", re.IGNORECASE)
 CELL_WORDS = re.compile(r"cell|barcode|spot|well|nucle", re.IGNORECASE)
+# The heading of a column of names, such as GeneSymbol or cell_index.
+NAME_OF_NAMES = re.compile(
+    r"((hgnc|mgi|external|ensembl|cell)[ _.]?)?(gene|cell|feature|barcode|spot|row|id|name|symbol)s?"
+    r"([ _.]?(id|(short_)?name|symbol|index|number)s?)?|#",
+    re.IGNORECASE,
+)
 _NUMBERED_GENE = re.compile(r"^(gene|feature|var|g)[ _.-]?(\d+|[A-Z])$", re.IGNORECASE)
 _NUMBERED_CELL = re.compile(r"cell[ _.-]?(\d|[A-Z]$)|^(spot|sample|obs|bc|c)[ _.-]?\d+$|^(GSM|[SE]RR)\d+", re.I)
 _ORIENTATIONS = {"cells_in_rows": "A row is a cell", "genes_in_rows": "A row is a gene"}
@@ -30,6 +36,16 @@ def gene_likeness(names: Sequence[str] | pd.Index) -> float:
     if len(stems) >= max(2, 0.2 * len(sample)):
         return 1 if share_matching(SYMBOL, sample) > 0.6 else 0
     return -0.5 if len(sample) > 2 else 0
+
+
+def as_r_writes(names: pd.Index) -> pd.Index:
+    """A spelling that R's make.names leaves alike, though it turns HLA-A into HLA.A and 7SK into X7SK."""
+    return names.str.replace(r"[^A-Za-z0-9]", ".", regex=True).str.replace(r"^X(?=\d)", "", regex=True)
+
+
+def is_numbering(texts: list[str]) -> bool:
+    """Whether these count up from 0 or 1, as pandas and R number rows."""
+    return any(texts == [str(first + number) for number in range(len(texts))] for first in (0, 1))
 
 
 def has_genes_in_rows(name: str, lead: float, findings: Findings, usual: str | None = None) -> bool:

@@ -14,8 +14,9 @@ from cellhood.analysis.errors import InputError
 from cellhood.analysis.reading.matrix import choose_counts
 from cellhood.analysis.reading.names import gene_likeness, has_genes_in_rows
 from cellhood.analysis.reading.r_parsing import Value, parse
-from cellhood.analysis.reading.report import Findings, counted, listed
+from cellhood.analysis.reading.report import Findings
 from cellhood.analysis.reading.sample import Sample, frame, widened
+from cellhood.analysis.wording import counted, listed
 
 _NOT_GENES = re.compile(r"adt|hto|cite|protein|antibod|atac|peaks|crispr|prediction", re.IGNORECASE)
 
@@ -35,9 +36,12 @@ def read_r(path: Path, name: str, findings: Findings) -> list[tuple[str, Sample]
     usable = {key: value for key, value in objects.items() if _members(value)}
     if not usable:
         held = listed((value.classes or ["plain value"])[0] for value in objects.values())
-        raise InputError(
-            f"{name} holds no Seurat object, SingleCellExperiment or matrix, but: {held}; save one of those."
+        remedy = (
+            "save it with write.csv, or with row names"
+            if "data.frame" in held or "tbl" in held
+            else "save one of those"
         )
+        raise InputError(f"{name} holds no Seurat object, SingleCellExperiment or matrix, but: {held}; {remedy}.")
     key = next(iter(usable))
     if len(usable) > 1:
         whole = [key for key, value in usable.items() if value.slot("meta.data") or value.slot("colData")]
@@ -216,7 +220,7 @@ def _experiment(value: Value, name: str, findings: Findings) -> _Object:
 
 def _bare(value: Value, name: str, findings: Findings) -> _Object:
     if "data.frame" in value.classes and any(item.texts() or item.classes for item in value.items()):
-        raise InputError(f"{name} is a data frame with columns of labels, not counts; save metadata with write.csv.")
+        raise InputError(f"{name} holds a data frame with columns of labels; save each table with write.csv instead.")
     matrix: Any
     matrix, rows, columns = _piece(value, name)
     rows, columns = rows or list(map(str, range(matrix.shape[1]))), columns or list(map(str, range(matrix.shape[0])))

@@ -8,11 +8,12 @@ from typing import Any
 
 from cellhood.analysis.errors import InputError
 from cellhood.analysis.reading.columns import free_name
-from cellhood.analysis.reading.count_tables import holds_expression
+from cellhood.analysis.reading.count_tables import has_fractions, holds_expression, is_about_cells
 from cellhood.analysis.reading.files import File, plain_name, promised_kind
 from cellhood.analysis.reading.matrix import GENOME
-from cellhood.analysis.reading.report import Findings, listed
+from cellhood.analysis.reading.report import Findings
 from cellhood.analysis.reading.text import Table, tables_in
+from cellhood.analysis.wording import listed
 
 _DROPLETS = {"filtered": "The cells that the pipeline called", "raw": "Every droplet"}
 _STAGE = re.compile(r"(?:sample_)?(filtered|raw)_(?:feature|gene)_bc_matri(?:x|ces)(?:_h5|_mex)?|^(filtered|raw)$")
@@ -57,13 +58,15 @@ def sort_out(files: list[File], findings: Findings) -> tuple[list[Source], list[
             if file.is_named or isinstance(error.__cause__, EOFError):
                 raise
             faults[file] = str(error)
+    used |= {table.file for table in tables}
+    tables = _without_normalised_copies(tables, findings)
     counts = _count_tables(tables, bool(sources), findings)
     sources += [Source(table.file, table) for table in counts]
     if not sources:
         lacking = f"There is no count matrix among {listed(file.name for file in files)}; add it."
         raise InputError(next(iter(faults.values()), lacking))
     findings.set_aside += [fault for file, fault in faults.items() if file in texts]
-    used |= {table.file for table in tables} | (faults.keys() & texts)
+    used |= faults.keys() & texts
     if unused := [file.name for file in files if file not in used]:
         findings.set_aside.append(f"{listed(unused)}, for holding neither counts nor a table of cells.")
     sources.sort(key=lambda source: files.index(source.file))
@@ -90,9 +93,29 @@ def _one_matrix_a_list(sources: list[Source], findings: Findings) -> list[Source
     return kept
 
 
+def _without_normalised_copies(tables: list[Table], findings: Findings) -> list[Table]:
+    """GEO often has the same cells and genes twice, as counts and normalised. Sheets are a choice instead."""
+    by_names = defaultdict(list)
+    for table in tables:
+        if not table.sheet:
+            by_names[tuple(table.header[1:]), tuple(table.column(0)[:10])].append(table)
+    copies = []
+    for group in by_names.values():
+        normalised = [table for table in group if len(group) > 1 and holds_expression(table) and has_fractions(table)]
+        if len(normalised) == len(group) - 1:
+            copies += [table.file for table in normalised]
+    if copies:
+        names = listed(file.name for file in copies)
+        findings.set_aside.append(f"{names}, because another table has the counts of the same cells and genes.")
+    return [table for table in tables if table.file not in copies]
+
+
 def _count_tables(tables: list[Table], has_matrix: bool, findings: Findings) -> list[Table]:
     # Beside a matrix, a folder's tables of genes are results, such as Cell Ranger's markers.
     counts = [table for table in tables if (table.file.is_named or not has_matrix) and holds_expression(table)]
+    if has_matrix or len(counts) > 1:
+        others = [table for table in counts if not is_about_cells(table)]
+        counts = others if others or has_matrix else counts
     if tables and not counts and not has_matrix:
         counts = [max(tables, key=lambda table: sum(table.is_numeric))]
     kept = []

@@ -20,7 +20,8 @@ def counts():
 @pytest.fixture
 def same():
     def check(adata, expected):
-        found = pd.DataFrame(sparse.csr_array(adata.X).toarray(), adata.obs_names, adata.var_names)
+        # As lists, so that the names get the type that this version of pandas gives to text.
+        found = pd.DataFrame(sparse.csr_array(adata.X).toarray(), list(adata.obs_names), list(adata.var_names))
         pd.testing.assert_frame_equal(found, expected, check_dtype=False, check_names=False)
 
     return check

@@ -128,11 +128,11 @@ def test_choices_and_the_report_survive_saving(saved):
 def test_adopting_leaves_the_users_object_alone(counts, same):
     theirs = AnnData(np.log1p(counts), layers={"counts": counts.to_numpy()}, uns={"cellhood": {"simulated": True}})
     theirs.raw = theirs.copy()
-    ours = adopt(theirs)
+    layers, ours = list(theirs.layers), adopt(theirs)
     same(ours, counts)
     same(theirs, np.log1p(counts))
     assert np.shares_memory(ours.X, theirs.layers["counts"])
-    assert (list(theirs.layers), theirs.uns["cellhood"]) == (["counts"], {"simulated": True})
+    assert (list(theirs.layers), theirs.uns["cellhood"]) == (layers, {"simulated": True})
     assert ours.uns["cellhood"]["simulated"]
 
 

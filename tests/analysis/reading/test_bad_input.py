@@ -10,7 +10,9 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+import zarr
 from anndata import AnnData
+from anndata.io import write_elem
 from scipy import sparse
 
 import cellhood as ch
@@ -96,7 +98,7 @@ def test_zarr_never_unpickles(tmp_path, counts):
     store = tmp_path / "cells.zarr"
     adata = AnnData(counts)
     adata.obs["x"] = 1
-    adata.write_zarr(store)
+    write_elem(zarr.open_group(store, mode="w", zarr_format=2), "/", adata)
     for array in ("obs/x", "X"):
         header = store / array / ".zarray"
         header.write_text(json.dumps(json.loads(header.read_text()) | {"compressor": {"id": "pickle"}}))

@@ -121,3 +121,10 @@ def test_files_that_do_not_belong_together_are_refused(tmp_path, counts):
         ch.read([tmp_path / "a.h5ad", tmp_path / "logs.h5ad"])
     with pytest.raises(ch.InputError, match="No gene is in all"):
         ch.read([tmp_path / "a.h5ad", tmp_path / "mouse.h5ad"])
+
+
+@pytest.mark.parametrize("delimiter", [",", " "])
+def test_lists_with_row_numbers_and_no_header(tmp_path, counts, triplet, same, delimiter):
+    for file, names in zip(triplet(tmp_path, counts, PLAIN)[1:], counts.axes, strict=True):
+        file.write_text("".join(f"{number}{delimiter}{name}\n" for number, name in enumerate(names, 1)))
+    same(ch.read(tmp_path), counts)

@@ -24,6 +24,7 @@ FORMS = {
     "titled": lambda table: "My counts, 2024\n\n" + table.to_csv() + "\nSource: our lab\n",
     "trailing delimiter": lambda table: table.to_csv(lineterminator="\n").replace("\n", ",\n"),
     "with totals": lambda table: pd.concat([table, table.sum().to_frame("Total").T]).to_csv(),
+    "with a map and clusters": lambda table: table.assign(UMAP_1=-0.5, UMAP_2=2, **{"RNA_snn_res.1": 3}).to_csv(),
     "numbered rows": lambda table: table.reset_index(names="name").to_csv(),
     "exponents": lambda table: table.astype(float).to_csv(float_format="%.3E"),
     "three decimals": lambda table: table.astype(float).to_csv(float_format="%.3f"),
@@ -131,6 +132,7 @@ def test_a_workbook_with_counts_and_metadata(tmp_path, counts, same):
 
 def test_data_frames_saved_by_r(tmp_path, counts, same):
     table = counts.T.astype(float)
+    table.index = table.index.astype(object)  # rdata does not write pandas 3's text
     rdata.write_rda(tmp_path / "two.rda", {"a": table, "b": table + 1})
     with pytest.raises(ch.AmbiguousError, match="item to a or b"):
         ch.read(tmp_path / "two.rda")
@@ -153,3 +155,64 @@ def test_a_file_a_cell(written):
     ]
     adata = ch.read([*files, written("Some words.", "README.txt")])
     assert (list(adata.obs["sample"]), adata.X.sum(axis=1).A1.tolist()) == (names, [60, 120, 180])
+
+
+@pytest.mark.parametrize(("corner", "turn"), [("GeneSymbol", True), ("hgnc_symbol", True), ("Cell_Index", False)])
+def test_cells_named_by_numbers_are_not_counts(written, counts, same, corner, turn):
+    counts.index = ["71", "5", "902", "13", "44", "8"]
+    same(ch.read(written((counts.T if turn else counts).rename_axis(corner).to_csv())), counts)
+
+
+def test_row_numbers_of_metadata_are_not_taken_for_numbered_cells(written, counts):
+    file = written(counts.reset_index(drop=True).T.to_csv())
+    labels = pd.DataFrame({"kind": list("FEDCBA"), "cell_id": range(5, -1, -1)})
+    assert list(ch.read(file, metadata=written(labels.to_csv(), "m.csv")).obs["kind"]) == list("ABCDEF")
+
+
+def test_two_header_rows_as_pandas_writes_them(written, counts, same):
+    columns = pd.MultiIndex.from_arrays([counts.index, list("TTTBBB")], names=["cell", "type"])
+    adata = ch.read(written(counts.T.set_axis(columns, axis=1).rename_axis("gene").to_csv()))
+    same(adata, counts)
+    assert list(adata.obs["type"]) == list("TTTBBB")
+
+
+def test_a_long_table_with_further_columns(written, counts, same):
+    long = counts.stack().rename_axis(["cell", "gene"]).rename("count").reset_index()
+    long = long.assign(sample=np.repeat(list("aaabbb"), 5), logged=np.log1p(long["count"]))
+    adata = ch.read(written(long.to_csv()))
+    same(adata, counts)
+    assert adata.obs.to_dict("list") == {"sample": list("aaabbb")}
+    with pytest.raises(ch.InputError, match="as when samples share barcodes"):
+        ch.read(written(pd.concat([long, long.assign(sample="c")]).to_csv(index=False)))
+
+
+def test_scores_and_a_normalised_copy_beside_the_counts_are_no_samples(written, counts, same):
+    scores = pd.DataFrame(np.full((6, 35), 0.25), counts.index).add_prefix("prediction.")
+    written(scores.to_csv(), "meta.csv")
+    written(np.log1p(counts.T).to_csv(), "normalised.csv")
+    adata = ch.read(written(counts.T.to_csv()).parent)
+    same(adata, counts)
+    assert list(adata.obs) == list(scores)
+    assert report_of(adata).set_aside[0].startswith("normalised.csv, because another table has the counts")
+
+
+def test_each_samples_metadata_goes_to_its_own_cells(written, counts):
+    files = [written(counts.T.to_csv(), f"{name}_dge.csv") for name in ("GSM1", "GSM2")]
+    for name in ("GSM1", "GSM2"):
+        labels = written(pd.DataFrame({"of": name}, counts.index).to_csv(), f"{name}_meta.csv")
+    assert list(ch.read(labels.parent).obs["of"]) == ["GSM1"] * 6 + ["GSM2"] * 6
+    with pytest.raises(ch.InputError, match="No row of"):
+        ch.read(files, metadata=written(labels.read_text(), "either.csv"))
+
+
+@pytest.mark.parametrize(("tagged", "second"), [(("{}_2", "{}_1"), slice(3, 6)), (("ctrl_{}", "stim_{}"), slice(3))])
+def test_metadata_of_merged_samples_has_tags_on_its_barcodes(written, counts, tagged, second):
+    files = [written(counts[:3].to_csv(), "GSM1_ctrl.csv"), written(counts[second].to_csv(), "GSM2_stim.csv")]
+    names = [*map(tagged[0].format, counts.index[:3]), *map(tagged[1].format, counts.index[second])]
+    labels = written(pd.DataFrame({"kind": list("ABCDEF")}, names)[::-1].to_csv(), "m.csv")
+    assert list(ch.read(files, metadata=labels).obs["kind"]) == list("ABCDEF")
+
+
+def test_genes_that_r_renamed_meet_their_originals(written, counts, same):
+    renamed = counts[3:].rename(columns={"MT-CO1": "MT.CO1"})
+    same(ch.read([written(counts[:3].to_csv(), "a.csv"), written(renamed.to_csv(), "b.csv")]), counts)
