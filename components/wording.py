@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from cellhood.analysis.wording import counted as counted
+
 
 def percent(share: float) -> str:
     """Never rounds something to nothing, or nearly all to all."""
@@ -10,10 +12,6 @@ def percent(share: float) -> str:
     if 0.999 < share < 1:
         return "over 99.9%"
     return f"{share:.1%}" if 0 < share < 0.1 or 0.99 < share < 1 else f"{share:.0%}"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def number(value: float) -> str:

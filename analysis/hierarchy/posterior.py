@@ -33,6 +33,11 @@ class Posterior:
         counts = self._counts_at(level).ravel()
         return np.bincount(counts) / len(counts)
 
+    def group_interval(self, level: int) -> tuple[int, int]:
+        """The fewest and the most groups that the level has in the central 95% of the samples."""
+        fewest, most = np.searchsorted(np.cumsum(self.group_marginals(level)), [0.025, 0.975])
+        return int(fewest), int(most)
+
     @property
     def cell_marginals(self) -> Membership:
         """The share of samples that put each cell in each group of `consensus`. A cell's shares may sum to under 1."""

@@ -175,8 +175,8 @@ def _posterior(space: Space) -> Posterior:
     return hierarchy.posterior(space, hierarchy.hierarchy(space))
 
 
-def _sampled_groups(space: Space, share: float) -> float:
-    return float(np.searchsorted(np.cumsum(_posterior(space).group_marginals(_level(space))), share))
+def _sampled_groups(space: Space) -> tuple[int, int]:
+    return _posterior(space).group_interval(_level(space))
 
 
 RESULTS = {
@@ -234,7 +234,7 @@ RESULTS = {
     "stable": Result(
         "share", lambda space: (hierarchy.stability(space, hierarchy.hierarchy(space))[_chosen(space)] == 1).mean()
     ),
-    "fewest_sampled": Result("count", lambda space: _sampled_groups(space, 0.025)),
-    "most_sampled": Result("count", lambda space: _sampled_groups(space, 0.975)),
+    "fewest_sampled": Result("count", lambda space: _sampled_groups(space)[0]),
+    "most_sampled": Result("count", lambda space: _sampled_groups(space)[1]),
     "r_hat": Result("number", lambda space: _posterior(space).worst_r_hat),
 }

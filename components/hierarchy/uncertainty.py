@@ -35,7 +35,7 @@ def scene(whole: Hierarchy, level: int, stability: Floats, posterior: Posterior 
     plots, sentence = [], f"{fitted}; sampling shows how many other fits would have."
     if posterior:
         marginals = posterior.group_marginals(level)
-        low, high = np.searchsorted(np.cumsum(marginals), [0.025, 0.975])
+        low, high = posterior.group_interval(level)
         span = low if low == high else f"{low} to {high}"
         sentence = f"{fitted}; 95% of the sampled hierarchies have {span}. {posterior.verdict}"
         plots = [
