@@ -212,6 +212,9 @@ def _read_wide(table: Table, findings: Findings) -> AnnData:
     table = _with_names_above(table, findings)
     header = table.header
     unused = [place for place, name in enumerate(header) if not name and not any(table.column(place))]
+    if header == ["", "1", "2", "3"] and table.head[0][0] == "N_unmapped":  # STAR's ReadsPerGene, of one cell
+        unused += [2, 3]
+        findings.set_aside.append(f"The last two columns of {table.name}, because STAR counts each strand there.")
     described = [place for place in range(len(header)) if place not in unused and _describes_rows(table, place)]
     counted_columns = sorted(set(range(len(header))) - {*described, *unused})
     if not counted_columns or len(described) > max(len(counted_columns), 8):

@@ -239,21 +239,27 @@ def _matched(adata: AnnData, table: Table, fields: pd.DataFrame, findings: Findi
     """The key column, each cell's row, and what the key names."""
     places = _key_columns(table, fields)
     best: tuple[int, int, Any, pd.Index] | None = None
+    enough, unit = 0.9 * min(len(fields) - 1, adata.n_obs), "name"
     for key in places:
         for keys, wanted in _ways_to_match(adata, table, fields, key):
             rows = _positions(keys, wanted)
             if (n_matched := int((rows >= 0).sum())) > (best[0] if best else 0):
                 best = n_matched, key, rows, keys
-        if best and not table.is_numeric[key] and best[0] >= 0.9 * min(len(fields) - 1, adata.n_obs):
+        if best and not table.is_numeric[key] and best[0] >= enough:
             break
+    for key in places[:3]:
+        if (not best or best[0] < enough) and (untagged := _without_tags(pd.Index(fields[key]), adata.obs)):
+            rows = _positions(*untagged)
+            has_several_tags = _samples_and_barcodes(adata.obs)[0][rows >= 0].nunique() > 1
+            # Cell Ranger's aggr leaves the first sample's -1, so some names may have matched already.
+            agrees = best is not None and (rows == best[2])[best[2] >= 0].mean() >= 0.9
+            if not best or (has_several_tags and agrees and (rows >= 0).sum() > best[0]):
+                best = int((rows >= 0).sum()), key, rows, untagged[0]
+                unit = "barcode, without the prefix or suffix that marks each sample"
     if best:
         _require_agreement(table, fields, best[3], best[2])
-        return best[1], best[2], "name"
+        return best[1], best[2], unit
     for key in places[:3]:
-        if untagged := _without_tags(pd.Index(fields[key]), adata.obs):
-            rows = _positions(*untagged)
-            _require_agreement(table, fields, untagged[0], rows)
-            return key, rows, "barcode, without the prefix or suffix that marks each sample"
         for name, column in adata.obs.select_dtypes(["category", "object", "string"]).items():
             if name == BARCODE_COLUMN and not column.is_unique:
                 continue  # one row would describe a cell of each sample

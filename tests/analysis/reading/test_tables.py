@@ -216,3 +216,15 @@ def test_metadata_of_merged_samples_has_tags_on_its_barcodes(written, counts, ta
 def test_genes_that_r_renamed_meet_their_originals(written, counts, same):
     renamed = counts[3:].rename(columns={"MT-CO1": "MT.CO1"})
     same(ch.read([written(counts[:3].to_csv(), "a.csv"), written(renamed.to_csv(), "b.csv")]), counts)
+
+
+def test_metadata_numbered_by_cell_ranger_aggr_reaches_every_sample(written, counts):
+    files = [written(counts[:3].to_csv(), "a.csv"), written(counts[3:].to_csv(), "b.csv")]
+    names = [*counts.index[:3], *counts.index[3:].str.replace("-1", "-2")]
+    labels = written(pd.DataFrame({"kind": list("ABCDEF")}, names).to_csv(), "m.csv")
+    assert list(ch.read(files, metadata=labels).obs["kind"]) == list("ABCDEF")
+
+
+def test_the_strands_that_star_counts_are_no_cells(written):
+    adata = ch.read(written("N_unmapped\t9\t9\t9\nCD3D\t5\t2\t3\nLYZ\t1\t1\t0\nNKG7\t0\t0\t0\n"))
+    assert adata.to_df().to_dict("records") == [{"CD3D": 5, "LYZ": 1, "NKG7": 0}]
