@@ -30,7 +30,7 @@ from benchmarks.harness.results import Row, Section, Timing
 # In the order in which they run: if the time runs out, it does so on those with the fewest targets.
 PARTS = (
     "viewer", "pipeline", "kbet", "hierarchy", "controls", "commands", "first_launch", "lasso", "journey",
-    "integration", "markers", "library", "neighbours",
+    "integration", "markers", "reading", "library", "neighbours",
 )  # fmt: skip
 ON_REQUEST = ("neighbours",)
 BUDGET_MINUTES = 35

@@ -42,7 +42,7 @@ class Plan:
 
 
 USUAL = Plan()
-QUICK = Plan(600, 600, 600, 600, 2_500, 2_500, runs=1, timeout=400, is_quick=True)
+QUICK = Plan(600, 600, 600, 600, 2_500, 2_500, runs=1, is_quick=True)
 THOROUGH = Plan(runs=5, timeout=7_200, is_thorough=True)
 
 

@@ -51,6 +51,8 @@ class Visit:
 
     def until(self, condition: str) -> float:
         """Waits for it and for the next painted frame, and gives the time since the launch."""
+        if self.server.process.poll() is not None:
+            raise PageError(f"the server has stopped: {self.server.complaint()}")
         self.page.wait_for_function(condition, timeout=1000 * max(self.server.timeout - self.server.age, 1))
         self.page.evaluate("() => new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
         return self.server.age
@@ -64,6 +66,11 @@ class Visit:
             self.page.click(f"#view-{view}")
         failure = "document.querySelector('#problem:not([hidden]), #job.failed:not([hidden])')"
         return self._unless(failure, f"document.body.dataset.view === '{view}' && ({_SETTLED})()")
+
+    def settle(self) -> None:
+        """Waits for every job too, but no longer than the server may live."""
+        self.page.wait_for_timeout(30)
+        self.until(f"() => ({_SETTLED})() && document.getElementById('side-job').hidden")
 
     def until_umap(self) -> float:
         return self._unless(

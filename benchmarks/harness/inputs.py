@@ -22,7 +22,7 @@ KINDS = {
 }
 # Slight enough for kBET's rates to stay below 1, where they can be compared.
 _SLIGHT_EFFECT = 0.05
-_CELLS_AT_ONCE = 1000
+_CELLS_AT_ONCE, _MITOCHONDRIAL = 1000, 100
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,11 @@ def simulated_counts(out: str, kind: str, n_cells: int, n_genes: int) -> None:
     options = {"n_batches": n_batches, "batch_effect": _SLIGHT_EFFECT} if n_batches else {}
     # Unbalancing keeps a third of the cells.
     adata = ch.simulate(n_cells * (4 if kind == "unbalanced" else 1), n_genes=n_genes, **options)
+    # So that the page's limit on the mitochondrial share has something to count.
+    adata.var_names = [
+        *adata.var_names[:-_MITOCHONDRIAL],
+        *(f"MT-{name}" for name in adata.var_names[-_MITOCHONDRIAL:]),
+    ]
     if kind == "unbalanced":
         is_kept = random.random(adata.n_obs) < 0.5 ** adata.obs["batch"].cat.codes.to_numpy()
         adata = adata[np.flatnonzero(is_kept)[:n_cells]].copy()

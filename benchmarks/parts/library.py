@@ -20,6 +20,7 @@ from benchmarks.harness.inputs import Cells, gene_detected_in
 from benchmarks.harness.results import Row
 
 _GROWTH = 12
+_FEWEST_IN_BATCHES = 3000  # or no cluster has enough cells of each batch for kBET
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,10 @@ def _inputs(bench: Bench, call: Call) -> list[Cells]:
     return {
         "small": bench.blood(plan.small),
         "medium": bench.blood(plan.medium),
-        "batches": [*bench.blood(plan.medium), *bench.untuned("many", "unbalanced")],
+        "batches": [
+            *bench.blood(plan.medium),
+            *bench.untuned("many", "unbalanced", size=max(plan.medium, _FEWEST_IN_BATCHES)),
+        ],
         "large": bench.blood(plan.medium, plan.large),
         "all": [*bench.usual(plan.medium, plan.large), *bench.untuned("deep", "continuum")],
     }[call.scope]

@@ -45,7 +45,7 @@ def _cellhood(bench: Bench, browser: Browser, file: Path, genes: tuple[str, ...]
                 for picture, slot in (("first", 0), ("smoothed", 1)):
                     laps[f"{picture} {launch}"].append(visit.server.timing(visit.until_drawn(slot)))
                 if launch == "restart" and cache == caches[-1]:
-                    visit.board.settle()
+                    visit.settle()
                     visit.server.wait_until_idle(60)
                     times = [_without_job(visit, gene) for gene in genes][1:]
                     shown = judge(visit.page, "#map-0 canvas")
