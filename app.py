@@ -4,6 +4,7 @@ Imports are inside the functions, so that --help answers at once.
 """
 
 import logging
+import os
 import signal
 import sys
 import webbrowser
@@ -49,10 +50,18 @@ def create_app(shelf: "Shelf", access: "Access | None" = None) -> "Dash":
     from cellhood.components.layout import INDEX, page
 
     access = access or Access()
+    if "DASH_URL_BASE_PATHNAME" in os.environ:  # no argument overrides it
+        raise InputError("DASH_URL_BASE_PATHNAME is set; unset it, and give cellhood its address with --url.")
     app = Dash(
         "cellhood",
         assets_folder=str(Path(__file__).parent / "assets"),
         requests_pathname_prefix=access.prefix,
+        # These are the defaults, unless DASH_* variables that were meant for another app say otherwise.
+        routes_pathname_prefix="/",
+        compress=False,
+        assets_external_path="",
+        enable_mcp=False,
+        shared_storage=None,
         index_string=INDEX,
         title="cellhood",
         update_title=None,

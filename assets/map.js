@@ -12,7 +12,12 @@
   let focus = null; // the corners of the cells that the scene is about
   let camera = null; // the centre, and the zoom relative to the view that just fits
 
-  const bytes = (text) => Uint8Array.fromBase64(text);
+  const bytes = (text) => {
+    const letters = atob(text);
+    const array = new Uint8Array(letters.length);
+    for (let at = 0; at < letters.length; at++) array[at] = letters.charCodeAt(at);
+    return array;
+  };
 
   function setCells({ xy: encoded }) {
     const xy = new Float32Array(bytes(encoded).buffer);
@@ -148,7 +153,7 @@
       map.order = style.highOnTop && isRamp ? cellhood.paint.highOnTop(order, codes) : order;
     }
     const place = { radius: Math.max(0.5, radius * ratio), left: left * ratio, top: top * ratio, scale: scale * ratio, ratio };
-    const colours = { codes, table: cellhood.paint.palette(map.layer, theme), lit: lit.selected ?? lit.focus, ink, paper };
+    const colours = { codes, table: cellhood.paint.palette(map.layer, theme), lit: lit.selected ?? lit.focus, theme, ink, paper };
     return { xy: cells.xy, order: map.order, crosses: crosses.filter(shows(map)), spotlight, ...place, ...colours };
   }
 

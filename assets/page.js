@@ -1,7 +1,7 @@
 // Keeps the view state, which is the address's query, and asks the server for its picture.
 // Only one request is out at a time: answers cannot overtake each other, and a drag repaints as fast as they come.
 Object.assign((window.cellhood ??= {}), (() => {
-  const PATIENCE_MS = 2000;
+  const [PATIENCE_MS, FIRST_CHECKS, MOST_COMMANDS] = [2000, 10, 20];
   const visitor = Math.random().toString(36).slice(2);
   const cancelled = new Set();
   let query = new URLSearchParams(location.search);
@@ -10,7 +10,7 @@ Object.assign((window.cellhood ??= {}), (() => {
   let outstanding = null;
   let serial = 0;
   let timer = null;
-  let mostChecks = 10;
+  let mostChecks = FIRST_CHECKS;
   let shown = null; // the address of the picture
   let isWaiting = false; // whether that picture is about to be replaced by a job's
   let restoresZoom = true; // after following a link, until its map is there
@@ -36,7 +36,7 @@ Object.assign((window.cellhood ??= {}), (() => {
     outstanding = { ...common(), ...page, ...unsent, before: settled, serial: ++serial, is_poll: !unsent };
     if (unsent) flag("asking", true);
     unsent = null;
-    dash_clientside.set_props("request", { data: outstanding });
+    dash_clientside.set_props("request", { data: structuredClone(outstanding) });
     clearTimeout(timer);
     timer = setTimeout(checkServer, PATIENCE_MS);
   }
@@ -51,8 +51,7 @@ Object.assign((window.cellhood ??= {}), (() => {
     flag("refused", status === 403);
     if (status === 200 && (wasDown || checks >= mostChecks)) {
       if (!wasDown) mostChecks *= 4; // it may only be slow, and a new request discards the answer to the old one
-      const commands = [...(request.commands ?? []), ...(unsent?.commands ?? [])];
-      unsent = { search: request.search, retry: request.retry, ...unsent, commands };
+      unsent = { search: request.search, retry: request.retry, ...unsent, commands: pendingCommands() };
       return send();
     }
     timer = setTimeout(checkServer, PATIENCE_MS, checks + 1);
@@ -67,7 +66,8 @@ Object.assign((window.cellhood ??= {}), (() => {
     for (const field of outstanding.isAbandoned ? [] : answer.decided) {
       if (`${query.getAll(field)}` === `${asked.getAll(field)}`) put(field, answered.getAll(field));
     }
-    outstanding = null;
+    if (unsent?.commands?.length) unsent.commands[0].select ??= answer.selected;
+    [outstanding, mostChecks] = [null, FIRST_CHECKS];
     if (isLatest) {
       const zoom = restoresZoom ? answered.getAll("zoom") : query.getAll("zoom");
       [query, settled] = [answered, answer.address];
@@ -115,6 +115,7 @@ Object.assign((window.cellhood ??= {}), (() => {
 
   function change(changes, control = null) {
     for (const [field, value] of Object.entries(changes)) put(field, value);
+    if ("select" in changes) for (const pending of pendingCommands()) pending.overtaken ??= "select";
     if (!control || control !== lastEdit?.control) lastEdit = { control, isNewStep: true };
     ask("gene" in changes ? { search: "" } : {});
   }
@@ -125,14 +126,20 @@ Object.assign((window.cellhood ??= {}), (() => {
     [query, lastEdit, settled, restoresZoom] = [new URLSearchParams(address), { isNewStep }, null, true];
     if (outstanding) outstanding.isAbandoned = true;
     cancelled.clear();
-    ask({ search: "", commands: [] });
+    for (const pending of pendingCommands()) pending.overtaken = "all";
+    ask({ search: "" });
   }
 
-  /** Something that only the server can turn into a state, done to the picture that the user sees. */
+  /** Something that only the server can carry out, on the picture and the selection that the user has now. */
   function command(details) {
+    if (pendingCommands().length >= MOST_COMMANDS) return;
+    const follows = pendingCommands().some(({ overtaken }) => !overtaken); // then on what the one before it leaves
+    const select = follows ? null : (query.get("select") ?? "");
     lastEdit = { isNewStep: true };
-    ask({ commands: [...(unsent?.commands ?? []), { ...details, address: shown ?? "" }] });
+    ask({ commands: [...(unsent?.commands ?? []), { ...details, address: shown ?? "", select }] });
   }
+
+  const pendingCommands = () => [...(outstanding?.commands ?? []), ...(unsent?.commands ?? [])];
 
   /** The server has no use for the zoom, so it goes straight to the address bar. */
   function zoomed(camera, byUser) {

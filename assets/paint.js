@@ -1,7 +1,8 @@
 // Draws cells as discs into a canvas's pixels. plotly needs about 15 µs a point to recolour; this needs under 1.
 (window.cellhood ??= {}).paint = (() => {
   const MISSING = 255;
-  const [UNLIT_OPACITY, UNLIT_SIZE] = [0.4, 0.6]; // smaller too, since a pale colour cannot fade much
+  const UNLIT_OPACITY = { light: 0.4, dark: 0.6 };
+  const UNLIT_SIZE = 0.6; // smaller too, since a pale colour cannot fade much
   const OVERHANG = 40; // pixels beyond the edge from which a disc can reach in
   let recent = [];
 
@@ -58,9 +59,9 @@
   }
 
   /** The colours and the radius of each pass over the cells, and which it draws: lit cells go over faded ones. */
-  function passes({ xy, table, spotlight, paper, radius, lit: selected }) {
+  function passes({ xy, table, spotlight, paper, theme, radius, lit: selected }) {
     const lit = spotlight?.cells.length ? new Uint8Array(xy.length / 2) : selected;
-    const faded = table.map((value, at) => paper[at % 3] + (value - paper[at % 3]) * UNLIT_OPACITY);
+    const faded = table.map((value, at) => paper[at % 3] + (value - paper[at % 3]) * UNLIT_OPACITY[theme]);
     const unlit = { colours: faded, radius: Math.max(0.5, radius * UNLIT_SIZE), lit, wanted: 0 };
     return [...(lit ? [unlit] : []), { colours: table, radius, lit, wanted: 1 }];
   }

@@ -58,7 +58,7 @@
     const bits = new Uint8Array(Math.ceil(inside.length / 8));
     for (let cell = 0; cell < inside.length; cell++) bits[cell >> 3] |= inside[cell] << (7 - (cell & 7));
     cellhood.parts.forget("@lit"); // the maps have run ahead of the server
-    cellhood.command({ name: "select", mode: how, bits: bits.toBase64() });
+    cellhood.command({ name: "select", mode: how, bits: btoa(Array.from(bits, (byte) => String.fromCharCode(byte)).join("")) });
   }
 
   function annotate(name) {

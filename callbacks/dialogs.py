@@ -5,7 +5,7 @@ from dash.development.base_component import Component
 
 from cellhood.analysis.errors import InputError
 from cellhood.analysis.explorer.space import Space
-from cellhood.analysis.export.results import results
+from cellhood.analysis.export.results import finished_parts
 from cellhood.analysis.jobs.job import NotReadyError, Status
 from cellhood.analysis.lessons.library import Library
 from cellhood.analysis.storage.folder import SOLE_AUTHOR
@@ -55,7 +55,7 @@ def _body(request: Request, space: Space, scene: Scene, lessons: Library, awaite
 
 def _results(space: Space, awaited: list[Status]) -> Status | str | bool:
     try:
-        results(space.variant())
+        finished_parts(space.variant())
     except NotReadyError as error:
         awaited.append(error.status)
         return error.status

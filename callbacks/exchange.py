@@ -1,10 +1,13 @@
 """The one exchange between page and server: a view state goes up, and the parts that changed come back."""
 
+import logging
 from typing import Any
 
 import orjson
 import xxhash
+from pydantic import ValidationError
 
+from cellhood.analysis.explorer.settle import Notice
 from cellhood.analysis.explorer.shelf import Shelf
 from cellhood.analysis.explorer.space import Space
 from cellhood.analysis.explorer.state import ViewState
@@ -19,6 +22,7 @@ from cellhood.components.parts import Keyed, Parts
 from cellhood.components.status import status_parts
 
 _SOONEST_POLL_MS, _LATEST_POLL_MS = 40, 1000
+_log = logging.getLogger(__name__)
 
 
 def answer(shelf: Shelf, request: Request, author: str) -> dict[str, Any]:
@@ -31,7 +35,7 @@ def answer(shelf: Shelf, request: Request, author: str) -> dict[str, Any]:
         address, job, side_jobs = request.address, error.status, []
         parts: Parts = {**status_parts("job", job)}
     else:
-        shown = picture(space, request.has_picture)
+        shown = picture(space, request.has_picture and _shows_cells_of(space, request))
         dialog, awaited = dialog_parts(request, space, shown.scene, shelf.lessons)
         lesson, quoted = lesson_parts(shelf.lessons, space)
         address, job, side_jobs = space.asked.address(), shown.job, [*shown.side_jobs, *awaited, *quoted]
@@ -44,10 +48,37 @@ def answer(shelf: Shelf, request: Request, author: str) -> dict[str, Any]:
         "serial": request.serial,
         "address": address,
         "decided": sorted(visit.decided),
+        "selected": visit.selected,
         "parts": _changed(parts, request.have),
         "waiting": job is not None,
         "pollAfter": _poll_after([job, *side_jobs] if job else side_jobs),
     }
+
+
+def answer_always(shelf: Shelf, sent: dict[str, Any], author: str) -> dict[str, Any]:
+    """The page cannot tell a failed request from a slow one, so a failure is answered too, with the old view."""
+    try:
+        return answer(shelf, Request.model_validate(sent), author)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        said = f"That was refused: {fault['msg']} ({'.'.join(map(str, fault['loc'])):.80})."
+    except Exception:
+        _log.exception("Could not answer ?%.500s", sent.get("address"))
+        said = "Something unexpected went wrong with that; the terminal has the details."
+    parts = _changed({"notices": {"children": genes.notices([Notice(said)])}}, {})
+    stays: dict[str, Any] = {
+        "serial": sent.get("serial"),
+        "address": sent.get("shown") or "",
+        "decided": [],
+        "selected": "",
+    }
+    return stays | {"parts": parts, "waiting": False, "pollAfter": None}
+
+
+def _shows_cells_of(space: Space, request: Request) -> bool:
+    """A picture of other data, or of the Data view, is not worth keeping while a job runs."""
+    shown = ViewState.from_address(request.shown or "")[0]
+    return request.shown is None or (shown.view != "data" and shown.data == space.state.data)
 
 
 def _card(space: Space, request: Request) -> Parts:

@@ -67,6 +67,7 @@ class Visit:
     author: str
     notices: list[Notice] = field(default_factory=list)
     decided: set[str] = field(default_factory=set)  # the fields that the server, and not the page, has set
+    selected: str = ""  # what the last command has left selected
 
     def __post_init__(self) -> None:
         self.visitor = Visitor(self.request.visitor, self.request.cancelled)
@@ -85,6 +86,7 @@ class Visit:
         self.notices += map(Notice, faults)
         if self.request.before is not None:
             state = after_edit(state, ViewState.from_address(self.request.before)[0])
+        self.selected = state.select
         for command in self.request.commands:
             state = self._after(command, state)
         self.decided |= {"gene"} if self.request.search else set()
@@ -121,11 +123,14 @@ class Visit:
                 self.notices.append(Notice("The upload was removed.", is_plain=True))
                 return ViewState(view="data", tab="open") if state.data == command.word else state
             pictured = ViewState.from_address(command.address)[0]
-            changes, notices = carry_out(command, self.space_of(pictured.but(select=state.select)))
+            self.selected = self.selected if command.select is None else command.select
+            changes, notices = carry_out(command, self.space_of(pictured.but(select=self.selected)))
         except NotReadyError:
             changes, notices = {}, [Notice("That needs a result which is not there yet; try again when it is.")]
         except InputError as error:
             changes, notices = {}, [Notice(str(error))]
         self.notices += notices
+        self.selected = changes.get("select", self.selected)
+        changes = {field: value for field, value in changes.items() if command.overtaken not in ("all", field)}
         self.decided |= changes.keys()
         return after_edit(state.but(**changes), state)

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from cellhood.analysis.errors import InputError
 from cellhood.analysis.explorer.shelf import Shelf
 from cellhood.callbacks import search
-from cellhood.callbacks.exchange import answer
+from cellhood.callbacks.exchange import answer_always
 from cellhood.callbacks.hover import Hover, tooltip
 from cellhood.callbacks.request import Request
 from cellhood.callbacks.server.access import author
@@ -20,7 +20,7 @@ from cellhood.components.controls import CONTROLS, control_id
 def connect(app: Dash, shelf: Shelf) -> None:
     @app.callback(Output("answer", "data"), Input("request", "data"))
     def on_request(request: dict[str, Any]) -> dict[str, Any]:
-        return answer(shelf, Request.model_validate(request), author())
+        return answer_always(shelf, request, author())
 
     @app.callback(Output("tip-text", "children"), Input("hovered", "data"))
     def on_hover(hover: dict[str, Any]) -> str:
@@ -47,5 +47,4 @@ def connect(app: Dash, shelf: Shelf) -> None:
 
     @app.server.errorhandler(ValidationError)
     def refuse_past_limits(error: ValidationError) -> Response:
-        fault = error.errors()[0]
-        return refuse(InputError(f"The request was refused: {fault['msg']} ({'.'.join(map(str, fault['loc'])):.80})."))
+        return refuse(InputError(f"That was refused: {error.errors()[0]['msg']}."))

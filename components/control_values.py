@@ -32,6 +32,8 @@ def control_values(space: Space, *, is_waiting: bool) -> Properties:
     for name in shown:
         if offer := CONTROLS[name].offer:
             values[name] |= _offered(space, name, offer)
+        elif CONTROLS[name].is_typed:
+            values[name]["value"] = as_typed(values[name]["value"])
     if "cells" in shown:
         values["cells"]["placeholder"] = f"All {len(space.among(()).cells):,}"
     for side in shown & {"reference", "treated"}:
@@ -54,6 +56,10 @@ def control_values(space: Space, *, is_waiting: bool) -> Properties:
         width = reach("tricube" if tapered == "tricube" else "shifted_tricube", state.k, state.width)
         parts |= {control_id("width"): {"value": width}, "readout-width": {"children": _auto("width", state.width)}}
     return parts | {"@controls": {"shown": sorted(shown)}}
+
+
+def as_typed(value: str | float | None) -> str:
+    return "" if value is None else value if isinstance(value, str) else f"{value:.15g}"
 
 
 def _offered(space: Space, name: str, offer: Offer) -> dict[str, Any]:

@@ -26,6 +26,7 @@ class Control:
     field: str = ""  # where that is not its name
     empty: str = ""  # what it sets when cleared, where no value would mean the default
     offer: Offer | None = None  # its options, where they depend on the data
+    is_typed: bool = False
 
 
 def control_id(name: str) -> str:
@@ -58,8 +59,13 @@ def _range(element: str) -> Component:
     return dcc.RangeSlider(0, 1, 1, value=[0, 1], id=element, updatemode="drag", allow_direct_input=False)
 
 
-def _typed(kind: Any, placeholder: str) -> Callable[[str], Component]:
-    return lambda element: dcc.Input(id=element, type=kind, debounce=True, placeholder=placeholder, spellCheck=False)
+def _typed(label: str, placeholder: str, place: Place = "top", field: str = "") -> Control:
+    """Numbers too are typed as text: once Dash's number box has been emptied, it misses the same number typed again."""
+
+    def make(element: str) -> Component:
+        return dcc.Input(id=element, debounce=True, placeholder=placeholder, spellCheck=False)
+
+    return Control(label, make, place, field, is_typed=True)
 
 
 def _buttons(element: str) -> Component:
@@ -93,8 +99,8 @@ LIMIT_NAMES = {
 }
 CONTROLS = {
     "cells": _from_data("Cells", _groups, multi=True, clearable=True),
-    **{name: Control(label, _typed("number", "No limit")) for name, label in LIMIT_NAMES.items()},
-    "versus": Control("Against the gene", _typed("text", "A gene")),
+    **{name: _typed(label, "No limit") for name, label in LIMIT_NAMES.items()},
+    "versus": _typed("Against the gene", "A gene"),
     "condition": _from_data("Condition column", choices.groupings),
     "reference": Control("Reference", _dropdown({})),
     "treated": Control("Treated", _dropdown({})),
@@ -122,7 +128,7 @@ CONTROLS = {
     "compare": _from_data("Compare with", choices.comparisons),
     "resolution": Control("Leiden resolution", _slider(0.05, 10, 0.05, "mouseup")),
     "shade": Control("Colour the map", _dropdown(_SHADES)),
-    "typed_k": Control("Any other k", _typed("number", "Type a size"), "more", field="batch_k"),
+    "typed_k": _typed("Any other k", "Type a size", "more", field="batch_k"),
     "shares": Control("Test against the shares of", _dropdown(_SHARES), "more"),
     "weighting": Control("Dimensions weigh", _dropdown({"own": "As they are", "svd": "Equally (R’s SVD)"}), "more"),
     "donor": _from_data("Donor column", choices.groupings, "more"),
@@ -135,8 +141,8 @@ CONTROLS = {
     "split": _from_data("Split the map by", _groupings_or("Nothing"), "display"),
     "labels": _from_data("Label the groups of", _groupings_or("Nothing"), "display"),
     "palette": Control("Palette", _dropdown(_PALETTES), "display"),
-    "low": Control("Colour range from", _typed("number", "auto"), "display"),
-    "high": Control("Colour range to", _typed("number", "auto"), "display"),
+    "low": _typed("Colour range from", "auto", "display"),
+    "high": _typed("Colour range to", "auto", "display"),
     "order": Control("Drawing order", _dropdown({"shuffled": "Shuffled", "high": "High on top"}), "display"),
     "size": Control("Point size", _slider(0.3, 3, 0.1), "display"),
     "makeup": _from_data("Make-up by", _groupings_or("Cell type and batch"), "selection"),

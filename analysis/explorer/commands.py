@@ -14,7 +14,7 @@ from cellhood.analysis.explorer.selection import can_select, chosen_by
 from cellhood.analysis.explorer.settle import Notice
 from cellhood.analysis.explorer.space import Space
 from cellhood.analysis.explorer.state import MAX_DEPTH, Address, Chosen, Text
-from cellhood.analysis.reading.report import counted
+from cellhood.analysis.wording import counted
 
 Outcome = tuple[dict[str, Any], list[Notice]]  # the fields that change, and what to tell the visitor
 
@@ -22,6 +22,8 @@ Outcome = tuple[dict[str, Any], list[Notice]]  # the fields that change, and wha
 class Command(BaseModel):
     name: Literal["select", "hold", "recompute", "label", "unlabel", "delete_column", "remove_upload"]
     address: Address = ""  # of the picture on which it was given
+    select: Chosen | None = None  # the selection at that time; None for what the command before it leaves
+    overtaken: Literal["", "select", "all"] = ""  # what the visitor has changed since, and the command must not
     mode: Literal["new", "add", "subtract"] = "new"
     word: Chosen = ""  # what to select, or the upload
     bits: Annotated[str, Field(max_length=4_000_000)] = ""  # of a lasso: one for each cell of that picture
@@ -84,6 +86,8 @@ def _annotated(command: Command, space: Space, cells: Integers) -> Outcome:
     own = {found.name for found in saved.of(dataset.identity, author)}
     if column in dataset.columns and column not in own:
         raise InputError(f"{column} is not one of your own columns; choose another name for yours.")
+    if column in dataset.annotations and dataset.annotations[column].author != author:
+        raise InputError(f"This view shows someone else's column {column}; choose another name, or another view.")
     if command.name == "label" and not label:
         raise InputError("Type a label for the selected cells first.")
     if not label and column not in own:

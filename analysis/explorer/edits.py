@@ -36,4 +36,6 @@ def after_edit(state: ViewState, before: ViewState) -> ViewState:
         stale.update(_OF_FIT)
     if "group" in stale and GROUP_NAME.fullmatch(state.select):
         stale.add("select")
+    if edited.intersection(QUALITY_FIELDS) and state.select.startswith("ranks:"):
+        stale.add("select")
     return state.without(*stale - edited - {"group"})

@@ -7,9 +7,11 @@ from dataclasses import is_dataclass
 from functools import partial
 from threading import Condition, Lock
 from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
+import psutil
 from cachetools import LRUCache, cached
 from scipy import sparse
 
@@ -26,7 +28,7 @@ from cellhood.analysis.storage.folder import SOLE_AUTHOR, DataFolder
 
 Value = TypeVar("Value")
 _LEAST_BYTES, _BYTES_A_CELL = 600 << 20, 1500
-_LEAST_ENTRY_BYTES = 100_000
+_LEAST_ENTRY_BYTES, _VARIANT_BYTES = 100_000, 100 << 20
 _ASIDE, _ASIDE_BYTES = "aside", 300 << 20
 
 
@@ -35,7 +37,7 @@ class Explorer:
         self.dataset, self.jobs, self.folder = dataset, jobs, folder or DataFolder()
         self.home = dataset  # the one that the server was started with
         self.author = SOLE_AUTHOR
-        budget = max(_LEAST_BYTES, _BYTES_A_CELL * dataset.n_cells)
+        budget = max(_LEAST_BYTES, _BYTES_A_CELL * dataset.n_cells, psutil.virtual_memory().total // 16)
         recent: LRUCache[Hashable, tuple[Any, int]] = LRUCache(budget, lambda entry: min(entry[1], budget * 2 // 3))
 
         # With a condition, a class that asks for one thing at once waits for one computation.
@@ -45,6 +47,8 @@ class Explorer:
             return value, _size(value) + _LEAST_ENTRY_BYTES
 
         self._memo = memo
+        # Apart from the rest, since each holds its data set's counts and must go when that does.
+        self._variants: WeakKeyDictionary[Dataset, LRUCache[Hashable, Dataset]] = WeakKeyDictionary()
         self._lock = Lock()
         self._cold = [workers.MAP, workers.SLOW]
         jobs.add_lane(
@@ -61,8 +65,28 @@ class Explorer:
     def with_annotations(self, annotations: Sequence[Annotation]) -> "Explorer":
         if not annotations:
             return self
-        key = ("annotated", self.dataset.columns_key, *(found.key for found in annotations))
-        return self.on(self.remember(key, lambda: self.dataset.with_annotations(annotations)))
+        key = tuple(found.key for found in annotations)
+        return self.on(self._variant(key, lambda: self.dataset.with_annotations(annotations)))
+
+    def with_roles(self, roles: dict[str, str]) -> "Explorer":
+        return self.on(self._variant(tuple(roles.items()), lambda: self.dataset.with_roles(roles))) if roles else self
+
+    def _variant(self, key: Hashable, make: Callable[[], Dataset]) -> Dataset:
+        matrix = self.dataset.matrix
+
+        def size(variant: Dataset) -> int:
+            own = _size(variant.matrix) * (variant.matrix is not matrix) + 8 * variant.n_cells * len(
+                variant.annotations
+            )
+            return min(own + _LEAST_ENTRY_BYTES, _VARIANT_BYTES // 2)
+
+        with self._lock:
+            known = self._variants.setdefault(self.dataset, LRUCache(_VARIANT_BYTES, size))
+            if key in known:
+                return known[key]
+        variant = make()
+        with self._lock:
+            return known.setdefault(key, variant)
 
     def remember(self, key: Hashable, make: Callable[[], Value]) -> Value:
         """For work of a few milliseconds, which is done inline."""
@@ -76,7 +100,7 @@ class Explorer:
         dataset = self.dataset
         if dataset.coverage is None or dataset.shared is None or (present := dataset.coverage.of(cells).present).all():
             return dataset
-        return self.remember(("samples", dataset.columns_key, present.tobytes()), lambda: dataset.for_samples_of(cells))
+        return self._variant(present.tobytes(), lambda: dataset.for_samples_of(cells))
 
     def passing(self, limits: dict[str, float]) -> Mask:
         """The cells within the limits of quality. Without a least depth, those that are not empty droplets."""
@@ -110,8 +134,6 @@ def made(make: Callable[[], Value], *, progress: Progress) -> Value:
 
 def _size(value: Any) -> int:
     """The bytes of the arrays in a result."""
-    if isinstance(value, Dataset):
-        return 0 if value.shared is None else _size(value.matrix)
     if sparse.issparse(value):
         return value.data.nbytes + value.indices.nbytes
     if isinstance(value, pd.DataFrame):

@@ -23,6 +23,8 @@ from cellhood.analysis.jobs.job import Job, NotReadyError, Result
 from cellhood.analysis.layouts.result import Layout
 from cellhood.analysis.neighbours.table import N_PCS
 
+_MOST_CELL_ROUNDS = 100_000_000  # some twenty minutes of one worker
+
 
 @dataclass(frozen=True)
 class Hierarchy:
@@ -67,6 +69,10 @@ def stability(space: Space, of: Hierarchy) -> Floats:
 
 
 def posterior(space: Space, of: Hierarchy) -> Posterior:
+    if (space.state.rounds or 0) > (most := max(_MOST_CELL_ROUNDS // space.n_cells, 100)):
+        raise InputError(
+            f"The page samples {space.n_cells:,} cells for up to {most:,} rounds; go back, or use the library."
+        )
     return _of_fit(
         space,
         of,

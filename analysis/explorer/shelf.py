@@ -47,8 +47,7 @@ class Shelf:
         dataset = self._dataset(state.data or self.home.dataset.address, options, visitor)
         explorer = self.home.on(dataset)
         explorer.author = author
-        if roles:
-            explorer = explorer.on(explorer.remember(("roles", *roles.items()), lambda: dataset.with_roles(roles)))
+        explorer = explorer.with_roles(roles)
         saved, identity = self.folder.annotations, dataset.identity
         return explorer.with_annotations([*saved.of(identity, author), *saved.linked(identity, state.annotations)])
 
@@ -59,7 +58,7 @@ class Shelf:
     def _dataset(self, address: str, options: dict[str, str], visitor: Visitor) -> Dataset:
         home = self.home.dataset
         if address in (home.address, home.identity[:10]):
-            if options.items() <= home.origin.options.items():
+            if all(value == home.chosen(option) for option, value in options.items()):
                 return home
             address = home.address
         source = self._source(address).with_options(options)

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from cellhood.analysis.arrays import Floats, Integers, fingerprint
 from cellhood.analysis.counts import level
+from cellhood.analysis.errors import InputError
 from cellhood.analysis.explorer import choices, workers
 from cellhood.analysis.explorer.space import Coordinates, Space
 from cellhood.analysis.explorer.state import MAX_K, MAX_PCS, STORED
@@ -112,7 +113,11 @@ def judged(space: Space, *, thin: float = 1) -> tuple[Expression, Coordinates]:
         half = space.run(
             "Preprocessing half of the counts", function, HalfSpace, space.counts_key, lambda: (space.counts(),)
         )
-        counts = held_counts(lambda gene: counts_of(space.dataset.counts, [gene])[space.cells], positions)
+        counts = space.inline_if_few(
+            "Splitting the gene's counts",
+            ("held", space.counts_key, positions),
+            lambda: held_counts(lambda gene: space.of(counts_of(space.dataset.counts, [gene])), positions),
+        )
         origin = "the PCA of one half of the counts; the other half is checked"
         held = Expression(gene.name, *thin_gene(counts, half.held_totals, thin, seed=positions[0]))
         return held, Coordinates(f"{space.counts_key} half", half.scores, origin)
@@ -155,7 +160,7 @@ def scan(space: Space, k: int) -> Scan:
 
 
 def k_steps(space: Space, k: int) -> tuple[int, ...]:
-    return tuning.steps_with(tuning.K_STEPS, k, min(MAX_K, space.n_cells - 1))
+    return tuning.steps_with(tuning.K_STEPS, k, min(MAX_K, space.n_cells - 1, space.most_neighbours))
 
 
 def pc_steps(space: Space, whole: Coordinates) -> tuple[int, ...]:
@@ -176,6 +181,10 @@ def scores_by_pcs(space: Space, gene: Expression, whole: Coordinates, k: int) ->
     """The neighbours in each number of PCs are a job of their own, since they serve every gene."""
     steps = pc_steps(space, whole)
     title = "Scoring each number of PCs"
+    if len(steps) * k > 3 * space.most_neighbours:  # these tables have no distances, so they take a third
+        raise InputError(
+            f"Scoring each number of PCs needs too much memory at k = {k}; lower k, or choose fewer cells."
+        )
     search = space.job(
         title,
         "smoothing.tuning:neighbours_of_each",

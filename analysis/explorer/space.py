@@ -25,6 +25,7 @@ from cellhood.analysis.preprocessing.result import Components, require_enough_ce
 # Neighbours are searched at one of these widths. Few cells get the whole range of the k slider at once.
 _WIDTHS = (60, MAX_K, 2 * MAX_K)
 FEW_CELLS = 20_000
+MOST_NEIGHBOURS_IN_ALL = 100_000_000  # a table of 1.2 GB
 PENDING = "not yet"
 
 
@@ -129,11 +130,20 @@ class Space:
     def points(self, whole: Coordinates | None = None, n_dimensions: int | None = None) -> Coordinates:
         """Cut to the chosen number of dimensions."""
         of, n_kept = whole or self.coordinates(), n_dimensions or self.state.n_pcs
-        return self.remember(("points", of.key, n_kept), lambda: of.leading(n_kept))
+        return self.remember(("points", of.key, of.origin, n_kept), lambda: of.leading(n_kept))
 
     def search_width(self, n_others: int, most: int) -> int:
+        if n_others > self.most_neighbours:
+            raise InputError(
+                f"Among {self.n_cells:,} cells each can have {self.most_neighbours} neighbours and this needs "
+                f"{n_others}; lower k or the kernel's width, or choose fewer cells."
+            )
         needed = max(n_others, MAX_K if self.n_cells <= FEW_CELLS else 0)
-        return min(next(width for width in _WIDTHS if width >= needed), most)
+        return min(next(width for width in _WIDTHS if width >= needed), most, self.most_neighbours)
+
+    @property
+    def most_neighbours(self) -> int:
+        return max(MOST_NEIGHBOURS_IN_ALL // max(self.n_cells, 1), _WIDTHS[0])
 
     def neighbours(self, n_others: int, points: Coordinates) -> Neighbours:
         width = self.search_width(n_others, self.n_cells - 1)

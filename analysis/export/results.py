@@ -14,7 +14,7 @@ from cellhood.analysis import measured
 from cellhood.analysis.errors import InputError
 from cellhood.analysis.explorer import hierarchy
 from cellhood.analysis.explorer.space import Space
-from cellhood.analysis.export.h5ad import free_name, write
+from cellhood.analysis.export.h5ad import free_name
 from cellhood.analysis.export.parts import PARTS, Part
 from cellhood.analysis.hierarchy import records
 from cellhood.analysis.hierarchy.graphs import modularity, simple_graph
@@ -23,15 +23,16 @@ from cellhood.analysis.hierarchy.stored import KEY
 from cellhood.analysis.hierarchy.tree import GRAPH_K
 from cellhood.analysis.jobs.job import NotReadyError
 
-__all__ = ["FORMAT_VERSION", "results", "write"]
 FORMAT_VERSION = 1
 _LIBRARIES = ("cellhood", "anndata", "harmonypy", "numba", "numpy", "pandas", "pynndescent", "scipy", "umap-learn")
 
 
-def results(space: Space) -> AnnData:
-    """Raises `NotReadyError` until all is there. By then every job that can run is started and in `space.awaited`."""
-    address, earlier = space.asked.address(), len(space.awaited)
-    space = space.variant(view="smooth", tab="maps")
+def finished_parts(space: Space) -> tuple[dict[str, Part], dict[str, str]]:
+    """Each analysis, and why the others were skipped.
+
+    Raises `NotReadyError` until all is there. By then every job that can run is started and in `space.awaited`.
+    """
+    earlier, space = len(space.awaited), space.variant(view="smooth", tab="maps")
     parts, skipped = {}, {}
     for name, make in PARTS.items():
         try:
@@ -41,7 +42,12 @@ def results(space: Space) -> AnnData:
             skipped[name] = str(error)
     if awaited := space.awaited[earlier:]:
         raise NotReadyError(max(awaited, key=lambda status: status.state != "running"))
+    return parts, skipped
 
+
+def results(space: Space) -> AnnData:
+    address, (parts, skipped) = space.asked.address(), finished_parts(space)
+    space = space.variant(view="smooth", tab="maps")
     adata = _own_data(space)
     analyses = {name: found for name, part in parts.items() if (found := _add(adata, space, part))}
     if "hierarchy" in parts:
@@ -73,8 +79,9 @@ def _own_data(space: Space) -> AnnData:
     if coverage := dataset.coverage:
         adata.varm[measured.KEY] = pd.DataFrame(coverage.listed, adata.var_names, coverage.samples)
     for name in dataset.annotated:
-        column = space.groupings[name]
-        adata.obs[free_name(name, adata.obs)] = pd.Categorical.from_codes(column.codes, column.labels)
+        column = dataset.annotations[name]
+        codes = column.codes[dataset.rows[cells]]
+        adata.obs[free_name(name, adata.obs)] = pd.Categorical.from_codes(codes, column.labels)
     return adata
 
 

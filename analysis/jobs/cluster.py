@@ -26,7 +26,7 @@ from cellhood.analysis.progress import Progress
 
 CONNECT_SECONDS = 5.0
 _TICK_SECONDS, _TICKS_TO_ROLL_CALL = 0.02, 20
-_NO_WORKER = "Waiting for a worker to join the cluster"
+_NO_WORKER = "Waiting for a worker to join the cluster, or to free some memory"
 _LOST_TWICE = "Its worker on the cluster died twice, most likely for lack of memory; give the workers more."
 
 
@@ -86,13 +86,14 @@ class Cluster:
         waiting, lost_once = deque(range(len(pieces))), set()
         started: dict[int, _Task] = {}
         results: dict[int, Any] = {}
-        threads: dict[str, int] = {}
+        alive: dict[str, int] = {}
+        threads: dict[str, int] = {}  # without the workers that Dask has paused for lack of memory
         with self._connection() as client, ThreadPoolExecutor() as fetcher, ExitStack() as tasks:
             for tick in count():
                 if len(results) == len(pieces):
                     break
                 if tick % _TICKS_TO_ROLL_CALL == 0 or (waiting and len(started) < sum(threads.values())):
-                    threads = client.nthreads()
+                    alive, threads = client.nthreads(), client.sync(client.scheduler.ncores_running, workers=None)
                 while waiting and len(started) < sum(threads.values()):
                     number = waiting.popleft()
                     started[number] = task = self._place(threads)
@@ -103,7 +104,7 @@ class Cluster:
                 time.sleep(_TICK_SECONDS)
                 for number, task in list(started.items()):
                     note(number, *task.latest)
-                    for outcome in task.outcome(threads, fetcher):
+                    for outcome in task.outcome(alive, fetcher):
                         self._forget(started.pop(number))
                         if isinstance(outcome, remote.LostError) and number not in lost_once:
                             lost_once.add(number)

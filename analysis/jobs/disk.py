@@ -57,11 +57,11 @@ class DiskCache:
     """Never raises once it is made. `problem` says why the last result could not be saved."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder, self.problem = folder, ""
+        self._folder, self.problem = Path(os.path.expandvars(folder)), ""  # as diskcache reads the name
         self._index: diskcache.Cache | None = None
         self._writing = RLock()  # so that a file being written is not taken for an orphan
         try:
-            _make_private(folder)
+            _make_private(self._folder)
         except OSError as error:
             if error.errno not in _NO_SPACE:
                 raise InputError(

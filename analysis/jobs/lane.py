@@ -110,9 +110,7 @@ class Lane:
         while not self._closed:
             with self._changed:
                 now = time.monotonic()
-                for run in self._turns.advance(now):
-                    executor = self._idle.pop()[0] if self._idle else None
-                    Thread(target=self._see_through, args=(run, executor), daemon=True).start()
+                self._start_next(now)
                 retired = self._retire_spare(now)
                 if not (retired or self._closed):
                     self._changed.wait(_TICK_SECONDS if self._turns.waiting else SPARE_IDLE_SECONDS / 4)
@@ -121,6 +119,12 @@ class Lane:
             self._changed.wait_for(lambda: not self._turns.running)
         for executor, _ in self._idle:
             _discard(executor)
+
+    def _start_next(self, now: float) -> None:
+        """Apart from the loop, whose variables would hold on to the last job's data."""
+        for run in self._turns.advance(now):
+            executor = self._idle.pop()[0] if self._idle else None
+            Thread(target=self._see_through, args=(run, executor), daemon=True).start()
 
     def _retire_spare(self, now: float) -> Executor | None:
         is_extra = self._idle and len(self._idle) + len(self._turns.running) > self._turns.width

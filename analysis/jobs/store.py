@@ -7,12 +7,13 @@ from threading import Lock
 from typing import Any
 
 import numpy as np
+import psutil
 from cachetools import LRUCache
 
 from cellhood.analysis.jobs.disk import DiskCache, load
 from cellhood.analysis.jobs.job import Result
 
-MEMORY_BYTES = 2 << 30
+MEMORY_BYTES = max(2 << 30, psutil.virtual_memory().total // 6)
 # A larger file is read in the background, since a class waiting for it would take all of the server's threads.
 INLINE_BYTES = 16 << 20
 _log = logging.getLogger(__name__)
@@ -86,4 +87,4 @@ class Store:
 
 def _size(result: Any) -> int:
     # Capped, so that a huge result cannot push out the others that one view needs beside it.
-    return min(sum(np.asarray(part).nbytes for part in vars(result).values()), MEMORY_BYTES // 8)
+    return min(sum(np.asarray(part).nbytes for part in vars(result).values()), MEMORY_BYTES // 6)

@@ -192,9 +192,7 @@ RESULTS = {
     "best_k": Result("count", lambda space: _scores(space).best),
     "score_below_best": Result("count", _score_below_best),
     "correlation": Result("signed", lambda space: smoothing.correlation(space).smoothed),
-    "chance_correlation": Result(
-        "number", lambda space: np.quantile(np.abs(smoothing.correlation(space).null_smoothed), 0.95)
-    ),
+    "chance_correlation": Result("number", lambda space: smoothing.correlation(space).null_limit(smoothed=True)),
     "dispersion": Result("number", lambda space: _residuals(space).dispersion),
     "improbable": Result("share", lambda space: (_residuals(space).pmf[_chosen(space)] < 0.05).mean()),
     "impossible": Result("count", lambda space: _residuals(space).impossible[_chosen(space)].sum()),

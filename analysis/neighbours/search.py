@@ -57,6 +57,9 @@ def approximate_neighbours(points: Floats, n_others: int, *, seed: int = 0) -> N
     # Its result changes with the number of threads, so it gets one on every machine.
     descent = NNDescent(points.astype(np.float32), n_neighbors=width, random_state=seed, n_jobs=1)
     indices, distances = descent.neighbor_graph
+    if (is_short := (indices < 0).any(axis=1)).any():  # pynndescent pads a row that it could not fill with -1
+        exact = exact_neighbours(points, width, queries=points[is_short])
+        indices[is_short], distances[is_short] = exact.indices, exact.distances
     # Among identical cells, a cell need not come first in its own list, or be in it at all.
     others = np.argsort(indices == np.arange(len(points))[:, None], axis=1, kind="stable")[:, :n_others]
     return Neighbours(

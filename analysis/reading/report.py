@@ -1,6 +1,5 @@
 """What was found in a file, what was chosen and what was set aside."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from pydantic import BaseModel, ConfigDict
@@ -8,8 +7,7 @@ from pydantic import BaseModel, ConfigDict
 from cellhood.analysis.errors import InputError, require_one_of
 from cellhood.analysis.progress import Progress, quiet
 from cellhood.analysis.reading.options import ReadOptions
-
-_MOST_LISTED = 6
+from cellhood.analysis.wording import listed
 
 
 class Choice(BaseModel):
@@ -84,17 +82,6 @@ class Findings:
             raise AmbiguousError(choice)
         self.choices.setdefault(option, choice)
         return likeliest
-
-
-def listed(names: Iterable[object]) -> str:
-    """The first few names, for a sentence."""
-    texts = list(map(str, names))
-    more = f" and {len(texts) - _MOST_LISTED:,} more" if len(texts) > _MOST_LISTED else ""
-    return ", ".join(texts[:_MOST_LISTED]) + more
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _line(choice: Choice) -> str:

@@ -24,6 +24,10 @@ class Correlation:
     smoothed_values: Floats
     null_values: Floats  # the smoothed values of the first simulated pair
 
+    def null_limit(self, *, smoothed: bool) -> float:
+        """95% of the simulated pairs correlate less than this, in either direction."""
+        return float(np.quantile(np.abs(self.null_smoothed if smoothed else self.null_raw), 0.95))
+
 
 def correlate(first: Floats, second: Floats, totals: Floats, smoother: Smoother, *, seed: int = 0) -> Correlation:
     """Each simulated gene has the overall rate of its real one, in cells of the real depths."""

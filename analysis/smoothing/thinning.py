@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
 from typing import Literal
 
 import numpy as np
@@ -39,7 +40,7 @@ def thin_gene(counts: Floats, totals: Floats, share: float, *, seed: int = 0) ->
 
 def held_counts(counts_of: Callable[[int], Floats], genes: tuple[int, ...], *, seed: int = 0) -> Floats:
     """The held-out half of some genes' counts. Each gene has its own random stream, so it can be drawn again alone."""
-    return np.sum([thin_counts(counts_of(gene), 0.5, [seed, gene]) for gene in genes], axis=0)
+    return reduce(np.add, (thin_counts(counts_of(gene), 0.5, [seed, gene]) for gene in genes))
 
 
 def half_space(counts: sparse.sparray, *, seed: int = 0, progress: Progress = quiet) -> HalfSpace:

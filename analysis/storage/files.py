@@ -25,7 +25,7 @@ def saving(what: str) -> Iterator[None]:
 
 def make_private(folder: Path) -> None:
     """Unlike mkdir(parents=True), this keeps other users out of every level that it makes."""
-    if not folder.is_dir():
+    if not folder.is_dir() and folder != folder.parent:
         make_private(folder.parent)
         folder.mkdir(mode=0o700, exist_ok=True)
 

@@ -18,7 +18,7 @@ PIECE_BYTES = 8 << 20
 MOST_FILES, MOST_BYTES, MOST_BYTES_IN_ALL, MOST_UPLOADS = 5000, 4 << 30, 40 << 30, 1000
 _SPARE_BYTES = 500 << 20
 _ABANDONED_SECONDS = 3600
-_UNSAFE = re.compile(r'[<>:"|?*\\\x00-\x1f]')
+_UNSAFE = re.compile(r'[<>:"|?*\\\x00-\x1f]|^(?=(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$))', re.IGNORECASE)  # on Windows
 
 
 class Sent(BaseModel):
@@ -100,7 +100,10 @@ class Uploads:
         return [upload for upload in self._all() if upload.author == author and upload.is_whole]
 
     def remove(self, upload_id: str, author: str) -> None:
-        shutil.rmtree(self._folder / self._own(upload_id, author).id)
+        try:
+            shutil.rmtree(self._folder / self._own(upload_id, author).id)
+        except OSError as error:
+            raise InputError("The upload could not be removed, perhaps because it is being read; try again.") from error
 
     def _all(self) -> list[Upload]:
         return list(filter(None, (self.find(folder.name) for folder in sorted(self._folder.glob("upload-*")))))

@@ -4,7 +4,7 @@ import io
 import shutil
 import tempfile
 from pathlib import Path
-from threading import Lock
+from threading import Semaphore
 
 import pandas as pd
 from flask import Flask, Response, request, send_file
@@ -24,11 +24,11 @@ from cellhood.components.code.opening import COMPANION
 from cellhood.components.code.script import script
 from cellhood.components.dialogs import file_name
 
-_PATIENCE_SECONDS = 20
+_EXPORTS_AT_ONCE = 2  # each holds a copy of the counts, and one of the server's threads
 
 
 def offer_downloads(server: Flask, shelf: Shelf) -> None:
-    exporting = Lock()
+    exporting = Semaphore(_EXPORTS_AT_ONCE)
 
     def space() -> Space:
         return Request(address=request.args.get("address", ""), visitor=author()).open(shelf, author())
@@ -55,8 +55,7 @@ def offer_downloads(server: Flask, shelf: Shelf) -> None:
 
     @server.get("/export/results.h5ad")
     def all_results() -> Response:
-        # One at a time, since each holds a copy of the counts.
-        if not exporting.acquire(timeout=_PATIENCE_SECONDS):
+        if not exporting.acquire(blocking=False):
             raise InputError("Others are exporting; try again in a moment.")
         try:
             shown = space()

@@ -6,7 +6,8 @@ from dash.development.base_component import Component
 from cellhood.analysis.explorer.dataset import Dataset
 from cellhood.analysis.explorer.state import ViewState
 from cellhood.analysis.reading.options import NONE
-from cellhood.analysis.reading.report import Choice, listed
+from cellhood.analysis.reading.report import Choice
+from cellhood.analysis.wording import listed
 from cellhood.components.actions import goes, link, marked
 from cellhood.components.scene import Scene, Sheet, grid
 from cellhood.components.wording import counted

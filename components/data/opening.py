@@ -8,8 +8,8 @@ from cellhood.analysis.explorer.sources import SIMULATED
 from cellhood.analysis.explorer.state import ViewState
 from cellhood.analysis.reading.examples import EXAMPLES
 from cellhood.analysis.reading.guards import size_text
-from cellhood.analysis.reading.report import listed
 from cellhood.analysis.storage.uploads import Upload
+from cellhood.analysis.wording import listed
 from cellhood.components.actions import commands, goes, marked
 from cellhood.components.scene import Scene, Sheet, grid
 

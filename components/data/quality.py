@@ -10,6 +10,7 @@ from cellhood.analysis.explorer.state import QUALITY_FIELDS, ViewState
 from cellhood.analysis.quality import NO_MITO, Quality, least_depth
 from cellhood.components import palettes
 from cellhood.components.actions import link
+from cellhood.components.control_values import as_typed
 from cellhood.components.controls import LIMIT_NAMES, control_id
 from cellhood.components.figure import LEGEND_ON_TOP, axis, figure
 from cellhood.components.scene import Plot, Scene, grid
@@ -55,10 +56,10 @@ def scene(quality: Quality, kept: Mask, state: ViewState) -> Scene:
         ],
         controls={
             control_id("min_counts"): {
-                "value": state.min_counts,
+                "value": as_typed(state.min_counts),
                 "placeholder": f"{least:,}" if least > 1 else "No limit",
             },
-            control_id("max_mito"): {"value": state.max_mito, "disabled": quality.mito_share is None},
+            control_id("max_mito"): {"value": as_typed(state.max_mito), "disabled": quality.mito_share is None},
         },
     )
 

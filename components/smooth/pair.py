@@ -12,7 +12,7 @@ from cellhood.components.wording import signed
 
 
 def scene(first: str, second: str, found: Correlation, selected: Mask | None) -> Scene:
-    limits = [float(np.quantile(np.abs(null), 0.95)) for null in (found.null_raw, found.null_smoothed)]
+    limits = [found.null_limit(smoothed=smoothed) for smoothed in (False, True)]
     shown_null = np.corrcoef(*found.null_values).flat[1] if np.ptp(found.null_values, axis=1).all() else 0
     plots = [
         _against(f"Raw: r = {signed(found.raw)}", found.raw_values, first, second, selected),

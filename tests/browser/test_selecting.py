@@ -90,6 +90,19 @@ def test_an_annotation_serves_as_a_column_and_stays_text_everywhere(visit, serve
     assert board.text("#notices") == ""
 
 
+def test_a_label_goes_to_the_cells_of_its_time_when_the_server_is_slow(visit, serve, simulated):
+    board, held = visit(serve(simulated).address).open("map=pcs&select=cell_type%3DB&makeup=lineage"), []
+    board.page.get_by_label("Label", exact=True).fill("mine")
+    board.page.route("**/_dash-update-component*", lambda route: held.append(route))
+    board.page.locator("#strip").get_by_text("GNLY").click()
+    board.page.get_by_text("Save").click()
+    board.page.locator("#bars").get_by_text("lymphoid").click()
+    board.page.unroute_all(behavior="ignoreErrors")
+    assert board.settle().text("#selected h2") == "lymphoid"
+    n_cells = (simulated.obs["cell_type"] == "B").sum()
+    assert board.text("#notices").startswith(f"Labelled {n_cells} cells")
+
+
 def test_a_split_map_shows_each_group_alone_in_the_chosen_colours(real, ifnb):
     real.open("map=pcs&gene=ISG15&split=stim&palette=viridis&low=1&high=4&size=0.5")
     assert [real.text(f"#map-{slot}-title") for slot in (0, 1)] == [
@@ -99,6 +112,14 @@ def test_a_split_map_shows_each_group_alone_in_the_chosen_colours(real, ifnb):
     assert (drawn.colours[drawn.alone & ~is_treated] == 255).all()
     drawn.alone &= is_treated
     drawn.assert_shows(ch.smooth(ifnb, "ISG15"), 1, 4, ramp=palettes.BY_NAME["viridis"].light)
+
+
+def test_a_number_can_be_typed_again_after_a_link_has_cleared_it(visit, serve, simulated):
+    board = visit(serve(simulated).address).open("map=pcs").display()
+    for _ in range(2):
+        assert board.type_into("low", 1).text("#map-1-legend").startswith("≤ 1")
+        board.page.evaluate("cellhood.go('map=pcs')")
+        assert board.settle().page.input_value("#control-low") == ""
 
 
 def test_every_panel_exports_as_svg_png_and_csv(real, ifnb):

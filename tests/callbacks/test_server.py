@@ -46,6 +46,7 @@ def test_another_site_may_link_to_the_page_but_not_frame_it_or_fetch_its_files(c
     assert page.status_code == 200
     assert page.headers["Content-Security-Policy"].strip().endswith("frame-ancestors 'self'")
     assert client.get("/export/panel.csv?panel=map-0", headers=foreign).status_code == 403
+    assert client.get("/export/nothing.csv").status_code == 404
 
 
 def test_every_route_but_healthz_needs_the_token(client_of):
@@ -76,10 +77,14 @@ def test_only_the_browser_that_sent_an_upload_lists_or_removes_it(client_of):
     assert [client.delete(f"/uploads/{upload}").status_code for client in (other, sender)] == [400, 200]
 
 
-def test_a_request_past_a_limit_is_refused_in_a_sentence(client_of):
-    refusal = ask(client_of(), address="k=" + "9" * 200_000)
-    assert (refusal.status_code, refusal.mimetype) == (400, "text/plain")
-    assert "at most 100000 characters" in refusal.text
+def test_a_request_past_a_limit_or_with_a_bug_is_answered_in_a_sentence(client_of, monkeypatch):
+    client = client_of()
+    reply = ask(client, address="k=" + "9" * 200_000, shown="k=5", serial=7).json["response"]["answer"]["data"]
+    assert (reply["serial"], reply["address"], reply["pollAfter"]) == (7, "k=5", None)
+    assert "at most 100000 characters" in reply["parts"]["notices"][1]
+    assert client.post("/uploads", json=[{"name": "a", "size": -1}]).status_code == 400
+    monkeypatch.setattr("cellhood.callbacks.exchange.picture", None)
+    assert "Something unexpected" in ask(client).text
 
 
 def test_static_files_are_compressed_once_and_kept_by_the_browser(client_of, monkeypatch):

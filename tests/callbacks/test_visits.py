@@ -1,13 +1,16 @@
 """Selections, annotations and other data, as the page asks for them."""
 
 import base64
+import gc
 import io
+import weakref
 from urllib.parse import parse_qs
 
 import numpy as np
 import pandas as pd
 import pytest
 from anndata import AnnData
+from waiting import until
 
 import cellhood as ch
 from cellhood.analysis.explorer.dataset import Dataset
@@ -213,3 +216,41 @@ def test_a_stored_map_that_lacks_some_cells_is_drawn_but_not_used_for_neighbours
     notes = page_of(simulated).show("").text("notes")
     assert "no place for 7 cells" in notes
     assert "computed on these 600 cells" in notes
+
+
+def test_a_command_acts_on_the_selection_of_its_time_and_leaves_a_later_one_alone(page_of, simulated):
+    page = page_of(simulated).show("map=pcs&select=cell_type%3DB")
+    late = {"address": page.address, "overtaken": "select"}
+    lasso = late | {"name": "select", "mode": "add", "select": "cell_type=B", "bits": bits(np.arange(600) < 50)}
+    page.ask(
+        "map=pcs&select=cell_type%3DNK", commands=[lasso, late | {"name": "label", "column": "mine", "label": "x"}]
+    )
+    assert (lit(page) == (simulated.obs["cell_type"] == "NK")).all()
+    assert (
+        lit(page.show("map=pcs&select=mine%3Dx")) == (simulated.obs["cell_type"] == "B") | (np.arange(600) < 50)
+    ).all()
+
+    other = page.of("other").show("map=pcs&select=cell_type%3DNK").command("label", column="mine", label="y")
+    assert "someone else's" in other.show(page.address).command("label", column="mine", label="z").words("notices")
+    page.command("unlabel", column="mine").show(page.address + "&shared=pcs", dialog="results")
+    assert "Download h5ad" in page.words("dialog-body")
+
+
+def test_settings_that_would_exhaust_the_machine_are_refused_by_size(page_of, simulated, monkeypatch):
+    monkeypatch.setattr("cellhood.analysis.explorer.space.MOST_NEIGHBOURS_IN_ALL", 600 * 70)
+    page = page_of(simulated)
+    assert not page.show("map=pcs&k=71").text("problem")
+    assert "each can have 70 neighbours" in page.show("map=pcs&k=72").text("problem")
+    assert "too much memory at k = 60" in page.show("map=pcs&tab=tuning&k=60").text("problem")
+    monkeypatch.setattr("cellhood.analysis.explorer.hierarchy._MOST_CELL_ROUNDS", 600 * 200)
+    assert "up to 200 rounds" in page.show("map=pcs&view=hierarchy&tab=uncertainty&rounds=201").text("problem")
+
+
+def test_a_removed_upload_leaves_the_memory(page_of, simulated, tmp_path):
+    simulated[:100].copy().write_h5ad(tmp_path / "mine.h5ad")
+    page = page_of(simulated).show("view=data")
+    link = uploaded(page, **{"mine.h5ad": (tmp_path / "mine.h5ad").read_bytes()})
+    page.show(f"data={link}&map=pcs&read=batch:none&select=cell_type%3DB").command("label", column="mine", label="x")
+    counts = weakref.ref(Request(address=page.address).open(page.shelf, page.author).dataset.matrix)
+    page.command("remove_upload", word=link)
+    assert until(lambda: gc.collect() >= 0 and counts() is None, 60)

@@ -12,7 +12,8 @@ import cellhood as ch
 from cellhood.analysis.explorer import hierarchy, smoothing
 from cellhood.analysis.explorer.dataset import Dataset
 from cellhood.analysis.explorer.explorer import Explorer
-from cellhood.analysis.export.results import results, write
+from cellhood.analysis.export.h5ad import write
+from cellhood.analysis.export.results import results
 from cellhood.analysis.export.unattended import run
 from cellhood.analysis.jobs.job import NotReadyError
 from cellhood.analysis.storage.annotations import Annotation

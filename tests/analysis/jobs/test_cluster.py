@@ -224,7 +224,7 @@ def test_a_killed_worker_loses_nothing_and_a_job_that_kills_two_is_reported(dask
     assert [(toy.values[0], toy.process) for toy in found] == [(value, *dask.workers) for value in range(4)]
 
     deadly = bench.job(toy_jobs.die, 1000)
-    until(lambda: bench.status(deadly).detail == "Waiting for a worker to join the cluster")
+    until(lambda: bench.status(deadly).detail.startswith("Waiting for a worker to join the cluster"))
     dask.workers.clear()
     dask.start_worker()
     assert "died twice" in bench.finish(deadly).detail

@@ -1,3 +1,6 @@
+import sys
+from types import SimpleNamespace
+
 import numba
 import numpy as np
 import pytest
@@ -150,3 +153,14 @@ def test_a_wide_search_is_remembered_for_a_narrower_one(monkeypatch):
 def test_bad_input(call, cause):
     with pytest.raises(InputError, match=cause):
         call(clustered(50))
+
+
+def test_a_row_that_the_descent_leaves_short_is_searched_exactly(monkeypatch):
+    points = np.random.default_rng(0).standard_normal((60, 4))
+    indices, distances = find_neighbours(points, 29).with_self()
+    indices[7, 3:] = -1
+    descent = SimpleNamespace(neighbor_graph=(indices, distances))
+    monkeypatch.setitem(sys.modules, "pynndescent", SimpleNamespace(NNDescent=lambda *_, **__: descent))
+    np.testing.assert_array_equal(
+        search.approximate_neighbours(points, 10).indices, find_neighbours(points, 10).indices
+    )
