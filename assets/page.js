@@ -1,16 +1,14 @@
 // Keeps the view state, which is the address's query, and asks the server for its picture.
 // Only one request is out at a time: answers cannot overtake each other, and a drag repaints as fast as they come.
 Object.assign((window.cellhood ??= {}), (() => {
-  const [PATIENCE_MS, FIRST_CHECKS, MOST_COMMANDS] = [2000, 10, 20];
+  const [RETRY_MS, MOST_COMMANDS] = [2000, 20];
   const visitor = Math.random().toString(36).slice(2);
   const cancelled = new Set();
   let query = new URLSearchParams(location.search);
   let settled = null; // the state before the latest edits, from which the server tells what they outdate
   let unsent = null; // what the next request adds to the state; null if nothing is new
   let outstanding = null;
-  let serial = 0;
   let timer = null;
-  let mostChecks = FIRST_CHECKS;
   let shown = null; // the address of the picture
   let isWaiting = false; // whether that picture is about to be replaced by a job's
   let restoresZoom = true; // after following a link, until its map is there
@@ -31,35 +29,27 @@ Object.assign((window.cellhood ??= {}), (() => {
 
   const common = () => ({ address: query.toString(), visitor, cancelled: [...cancelled] });
 
-  function send() {
+  async function send() {
     const page = { shown, dialog, page: location.origin + location.pathname, has_picture: cellhood.parts.stage().areas.length > 0, have: cellhood.parts.digests() };
-    outstanding = { ...common(), ...page, ...unsent, before: settled, serial: ++serial, is_poll: !unsent };
+    outstanding = { ...common(), ...page, ...unsent, before: settled, is_poll: !unsent };
+    const sent = fetch("answer", { method: "POST", body: JSON.stringify(outstanding) }).catch(() => null);
     if (unsent) flag("asking", true);
     unsent = null;
-    dash_clientside.set_props("request", { data: structuredClone(outstanding) });
     clearTimeout(timer);
-    timer = setTimeout(checkServer, PATIENCE_MS);
+    const response = await sent;
+    const answer = response?.ok ? await response.json().catch(() => null) : null;
+    if (answer) return receive(answer);
+    flag("offline", true);
+    flag("refused", response?.status === 403);
+    setTimeout(sendAgain, RETRY_MS);
   }
 
-  /** Dash does not say when a request fails. Wait for a slow server; ask again once a lost one is back. */
-  async function checkServer(checks = 0) {
-    const request = outstanding;
-    const status = await fetch("./", { method: "HEAD" }).then((response) => response.status, () => 0);
-    if (outstanding !== request) return;
-    const wasDown = document.body.classList.contains("offline");
-    flag("offline", status !== 200);
-    flag("refused", status === 403);
-    if (status === 200 && (wasDown || checks >= mostChecks)) {
-      if (!wasDown) mostChecks *= 4; // it may only be slow, and a new request discards the answer to the old one
-      unsent = { search: request.search, retry: request.retry, ...unsent, commands: pendingCommands() };
-      return send();
-    }
-    timer = setTimeout(checkServer, PATIENCE_MS, checks + 1);
+  function sendAgain() {
+    unsent = { search: outstanding.search, retry: outstanding.retry, ...unsent, commands: pendingCommands() };
+    send();
   }
 
   function receive(answer) {
-    if (answer.serial !== outstanding?.serial) return;
-    clearTimeout(timer);
     const isLatest = !unsent;
     const [asked, answered] = [outstanding.address, answer.address].map((address) => new URLSearchParams(address));
     // What a search or a command decided counts, unless the user has since decided otherwise.
@@ -67,7 +57,7 @@ Object.assign((window.cellhood ??= {}), (() => {
       if (`${query.getAll(field)}` === `${asked.getAll(field)}`) put(field, answered.getAll(field));
     }
     if (unsent?.commands?.length) unsent.commands[0].select ??= answer.selected;
-    [outstanding, mostChecks] = [null, FIRST_CHECKS];
+    outstanding = null;
     if (isLatest) {
       const zoom = restoresZoom ? answered.getAll("zoom") : query.getAll("zoom");
       [query, settled] = [answered, answer.address];
@@ -184,7 +174,8 @@ Object.assign((window.cellhood ??= {}), (() => {
   }
 
   function suggest(text) {
-    dash_clientside.set_props("typed", { data: { address: shown ?? "", search: text ?? "" } });
+    document.querySelector(".search").classList.toggle("blank", !text);
+    if (text) dash_clientside.set_props("typed", { data: { address: shown ?? "", search: text } });
   }
 
   function openDialog(name) {
@@ -202,5 +193,5 @@ Object.assign((window.cellhood ??= {}), (() => {
   }
 
   const address = () => new URLSearchParams(query);
-  return { start, receive, address, change, go, command, zoomed, pick, search, suggest, openDialog, describe };
+  return { start, address, change, go, command, zoomed, pick, search, suggest, openDialog, describe };
 })());

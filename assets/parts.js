@@ -5,13 +5,15 @@
   const steps = {}; // for sliders that move over a list of values
   let stage = { areas: [] };
 
+  // Each update through Dash costs about 2 ms, which elements that only ever hold text can be spared.
+  const isText = (id) => document.getElementById(id)?.hasAttribute("data-text");
+
   /** Returns the parts that scripts draw, whose names start with @. */
   function apply(parts, isLatest) {
     const drawing = {};
-    for (const [name, [digest, json]] of Object.entries(parts)) {
+    for (const [name, [digest, { steps: values, ...props }]] of Object.entries(parts)) {
       const isControl = name.startsWith("control-");
       if (isControl && !isLatest) continue; // the user has moved on, perhaps with this very control
-      const { steps: values, ...props } = JSON.parse(json);
       have[name] = digest;
       if (values) steps[name] = values;
       if (isControl && "value" in props) {
@@ -21,6 +23,7 @@
         controls[name] = value;
       }
       if (name.startsWith("@")) drawing[name.slice(1)] = props;
+      else if (isText(name)) document.getElementById(name).textContent = props.children;
       else dash_clientside.set_props(name, props);
     }
     if (drawing.frame) frame(drawing.frame);

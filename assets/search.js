@@ -1,5 +1,6 @@
 // The keys of the gene search: "/" goes there, the arrows choose a match, and Enter takes it or else the best one.
 (() => {
+  const EMPTY_AFTER_MS = 250; // Dash takes longer to empty the box than the gene takes to come, so that goes first
   const box = () => document.getElementById("search");
   const chosen = () => document.querySelector("#matches .chosen");
 
@@ -12,7 +13,13 @@
   function close() {
     choose(null);
     box().blur();
+    setTimeout(empty, EMPTY_AFTER_MS);
+  }
+
+  function empty() {
+    if (document.activeElement === box()) return;
     dash_clientside.set_props("search", { value: "" });
+    dash_clientside.set_props("matches", { children: [] });
   }
 
   function step(by) {
@@ -25,7 +32,8 @@
     if (event.target !== box()) {
       if (event.key !== "/" || event.target.matches("input:not([type=checkbox]):not([type=radio]), dialog *")) return;
       event.preventDefault();
-      return box().focus();
+      box().focus();
+      return box().select();
     }
     if (event.key === "ArrowDown" || event.key === "ArrowUp") {
       event.preventDefault();

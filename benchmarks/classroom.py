@@ -43,6 +43,7 @@ SLIDERS = {
 @dataclass
 class Recording:
     files: list[str] = field(default_factory=list)
+    request: dict[str, Any] = field(default_factory=dict)  # the first for a picture
     posts: dict[str, dict[str, Any]] = field(default_factory=dict)  # the latest of each callback, by its output
 
 
@@ -59,7 +60,9 @@ def record(port: int, token: str) -> Recording:
     recording = Recording()
 
     def note(request: Any) -> None:
-        if request.method == "POST":
+        if request.url.endswith("/answer"):
+            recording.request = recording.request or request.post_data_json
+        elif request.method == "POST":
             recording.posts[request.post_data_json["output"]] = request.post_data_json
         elif "token" not in request.url:
             recording.files.append(request.url.partition(str(port))[2])
@@ -67,7 +70,9 @@ def record(port: int, token: str) -> Recording:
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"]).new_page()
         page.on("request", note)
-        board = Dashboard(page, f"http://127.0.0.1:{port}/").open(f"token={token}").search("GNLY")
+        board = Dashboard(page, f"http://127.0.0.1:{port}/").open(f"token={token}")
+        page.fill("#search", "GNL")
+        page.locator("#matches button").first.click()
         board.view("residuals").view("batch").view("hierarchy")
     return recording
 
@@ -102,9 +107,11 @@ class Visitor:
         address = urlencode(parse_qs(self.address) | changes, doseq=True)
         request = {"visitor": self.name, "before": self.address, "shown": self.address, "has_picture": True}
         while True:
-            reply = self.post("answer.data", request | more | {"address": address, "have": self.have})["answer"]["data"]
+            reply = json.loads(
+                self.fetch("/answer", self.recording.request | request | more | {"address": address, "have": self.have})
+            )
             for name, (digest, part) in reply["parts"].items():
-                self.have[name], self.parts[name] = digest, part
+                self.have[name], self.parts[name] = digest, json.dumps(part)
             self.address = address = reply["address"]
             if not reply["waiting"] or not reply["pollAfter"] or (until and until.is_set()):
                 break

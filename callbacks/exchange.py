@@ -45,7 +45,6 @@ def answer(shelf: Shelf, request: Request, author: str) -> dict[str, Any]:
     if visit.notices or not request.is_poll:
         parts["notices"] = {"children": genes.notices(visit.notices)}
     return {
-        "serial": request.serial,
         "address": address,
         "decided": sorted(visit.decided),
         "selected": visit.selected,
@@ -56,7 +55,7 @@ def answer(shelf: Shelf, request: Request, author: str) -> dict[str, Any]:
 
 
 def answer_always(shelf: Shelf, sent: dict[str, Any], author: str) -> dict[str, Any]:
-    """The page cannot tell a failed request from a slow one, so a failure is answered too, with the old view."""
+    """The page sends a failed request again and again, so a failure is answered too, with the old view."""
     try:
         return answer(shelf, Request.model_validate(sent), author)
     except ValidationError as error:
@@ -67,7 +66,6 @@ def answer_always(shelf: Shelf, sent: dict[str, Any], author: str) -> dict[str, 
         said = "Something unexpected went wrong with that; the terminal has the details."
     parts = _changed({"notices": {"children": genes.notices([Notice(said)])}}, {})
     stays: dict[str, Any] = {
-        "serial": sent.get("serial"),
         "address": sent.get("shown") or "",
         "decided": [],
         "selected": "",
@@ -99,15 +97,15 @@ def _poll_after(jobs: list[Status]) -> int | None:
     return min(_SOONEST_POLL_MS + round(60 * min(ages)), _LATEST_POLL_MS) if ages else None
 
 
-def _changed(parts: Parts, have: dict[str, str]) -> dict[str, tuple[str, str]]:
+def _changed(parts: Parts, have: dict[str, str]) -> dict[str, tuple[str, orjson.Fragment]]:
     """The digest and the JSON of each part that the page lacks."""
     changed = {}
     for name, part in parts.items():
         if isinstance(part, Keyed):
             if have.get(name) != part.key:
-                changed[name] = part.key, _json(part.build()).decode()
+                changed[name] = part.key, orjson.Fragment(_json(part.build()))
         elif have.get(name) != (digest := xxhash.xxh3_64_hexdigest(encoded := _json(part))):
-            changed[name] = digest, encoded.decode()
+            changed[name] = digest, orjson.Fragment(encoded)
     return changed
 
 

@@ -25,7 +25,6 @@ _OF_ITS_DATA = ("data", "read", "annotations", "select", "against", "within", "c
 
 
 class Request(BaseModel):
-    serial: int = 0
     address: Address = ""
     before: Address | None = None  # the state before the latest edits
     shown: Address | None = None  # that of the picture on the page

@@ -3,8 +3,9 @@
 import json
 from typing import Any
 
+import orjson
 from dash import Dash, Input, Output
-from flask import Response
+from flask import Response, request
 from pydantic import ValidationError
 
 from cellhood.analysis.errors import InputError
@@ -18,9 +19,12 @@ from cellhood.components.controls import CONTROLS, control_id
 
 
 def connect(app: Dash, shelf: Shelf) -> None:
-    @app.callback(Output("answer", "data"), Input("request", "data"))
-    def on_request(request: dict[str, Any]) -> dict[str, Any]:
-        return answer_always(shelf, request, author())
+    # Not a Dash callback: the renderer's queues add about 25 ms to each exchange, and hide a failed one from the page.
+    @app.server.post("/answer")
+    def on_request() -> Response:
+        return Response(
+            orjson.dumps(answer_always(shelf, request.get_json(force=True), author())), mimetype="application/json"
+        )
 
     @app.callback(Output("tip-text", "children"), Input("hovered", "data"))
     def on_hover(hover: dict[str, Any]) -> str:
@@ -34,7 +38,6 @@ def connect(app: Dash, shelf: Shelf) -> None:
         app.clientside_callback(f"(value) => {{ cellhood.{call}; }}", trigger, **settings)
 
     in_browser("start()", Input("page", "id"), prevent_initial_call=False)
-    in_browser("receive(value)", Input("answer", "data"))
     in_browser("suggest(value)", Input("search", "value"))
     for name, control in CONTROLS.items():
         if name != "model":  # its buttons act by themselves

@@ -30,7 +30,7 @@ def spaces(dataset: Dataset) -> dict[str, str]:
 
 
 def fits(dataset: Dataset) -> dict[str, str]:
-    stored = {STORED: "Stored in the file"} if dataset.stored_levels.notna().any(axis=None) else {}
+    stored = {STORED: "Stored in the file"} if dataset.has_stored_levels else {}
     models = {"corrected": "Degree-corrected", "plain": "Not corrected"}
     return stored | {
         f"{model}-{seed}": f"{name}, seed {seed}" for model, name in models.items() for seed in range(N_SEEDS)

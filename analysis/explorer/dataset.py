@@ -107,6 +107,7 @@ class Dataset:
         marked = adata.var.get("highly_variable")
         self.marked_variable = None if marked is None else np.flatnonzero(marked.eq(True).fillna(False))
         self.stored_levels = self.obs[list(level_columns(self.obs).values())]
+        self.has_stored_levels = bool(self.stored_levels.notna().any(axis=None))
         if self.coverage is not None:
             self.coverage = self.coverage.of(self.rows)
             self._keep_shared_genes()

@@ -49,7 +49,7 @@ def proxy(tmp_path, unavailable):
 def test_a_class_behind_a_proxy_shares_views_without_the_token_and_outlasts_a_restart(visit, proxy, tmp_path):
     address, port = proxy
     # Chromium asks the proxy's root for the icon of a refusal.
-    first, second = (visit(address, tolerate=["403", "404", "502", "Callback error", "Object"]) for _ in range(2))
+    first, second = (visit(address, tolerate=["403", "404", "502"]) for _ in range(2))
     with launched("--url", address, cache=tmp_path, port=port) as (process, link):
         token = link.removeprefix(f"{address}?token=")
         first.open(f"token={token}&select=cell_type%3DB")

@@ -106,7 +106,7 @@ def test_a_failed_job_is_shown_and_can_be_tried_again(visit, serve, simulated, m
 def test_the_latest_request_wins_over_a_slow_answer(visit, serve, simulated):
     board = visit(serve(simulated).address).open("map=pcs")
     held = []
-    board.page.route("**/_dash-update-component*", lambda route: held.append(route), times=1)
+    board.page.route("**/answer", lambda route: held.append(route), times=1)
     for gene in ("GNLY", "CD14", "PPBP"):
         board.page.locator("#strip").get_by_text(gene, exact=True).click()
     held[0].continue_()

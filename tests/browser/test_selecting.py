@@ -93,7 +93,7 @@ def test_an_annotation_serves_as_a_column_and_stays_text_everywhere(visit, serve
 def test_a_label_goes_to_the_cells_of_its_time_when_the_server_is_slow(visit, serve, simulated):
     board, held = visit(serve(simulated).address).open("map=pcs&select=cell_type%3DB&makeup=lineage"), []
     board.page.get_by_label("Label", exact=True).fill("mine")
-    board.page.route("**/_dash-update-component*", lambda route: held.append(route))
+    board.page.route("**/answer", lambda route: held.append(route))
     board.page.locator("#strip").get_by_text("GNLY").click()
     board.page.get_by_text("Save").click()
     board.page.locator("#bars").get_by_text("lymphoid").click()

@@ -1,6 +1,6 @@
-import json
 from contextlib import ExitStack, closing
 
+import orjson
 import pytest
 from waiting import Gate, until
 
@@ -29,10 +29,10 @@ class Page:
         request = Request(
             **{"address": address, "shown": self.address, "visitor": self.author, "have": self.have} | more
         )
-        reply = answer(self.shelf, request, self.author)
+        reply = orjson.loads(orjson.dumps(answer(self.shelf, request, self.author)))
         self.sent = list(reply["parts"])
         for name, (digest, part) in reply["parts"].items():
-            self.have[name], self.parts[name] = digest, json.loads(part)
+            self.have[name], self.parts[name] = digest, part
         if not reply["waiting"]:
             self.address = reply["address"]
         return reply

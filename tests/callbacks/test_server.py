@@ -16,12 +16,7 @@ def client_of(page_of, simulated):
 
 
 def ask(client, headers=(), **request):
-    body = {
-        "output": "answer.data",
-        "outputs": {"id": "answer", "property": "data"},
-        "inputs": [{"id": "request", "property": "data", "value": {"address": "view=data", **request}}],
-    }
-    return client.post("/_dash-update-component", json=body, headers=dict(headers))
+    return client.post("/answer", json={"address": "view=data", **request}, headers=dict(headers))
 
 
 @pytest.mark.parametrize(
@@ -79,9 +74,9 @@ def test_only_the_browser_that_sent_an_upload_lists_or_removes_it(client_of):
 
 def test_a_request_past_a_limit_or_with_a_bug_is_answered_in_a_sentence(client_of, monkeypatch):
     client = client_of()
-    reply = ask(client, address="k=" + "9" * 200_000, shown="k=5", serial=7).json["response"]["answer"]["data"]
-    assert (reply["serial"], reply["address"], reply["pollAfter"]) == (7, "k=5", None)
-    assert "at most 100000 characters" in reply["parts"]["notices"][1]
+    reply = ask(client, address="k=" + "9" * 200_000, shown="k=5").json
+    assert (reply["address"], reply["pollAfter"]) == ("k=5", None)
+    assert "at most 100000 characters" in str(reply["parts"]["notices"])
     assert client.post("/uploads", json=[{"name": "a", "size": -1}]).status_code == 400
     monkeypatch.setattr("cellhood.callbacks.exchange.picture", None)
     assert "Something unexpected" in ask(client).text
