@@ -1,7 +1,7 @@
 // Keeps the view state, which is the address's query, and asks the server for its picture.
 // Only one request is out at a time: answers cannot overtake each other, and a drag repaints as fast as they come.
 Object.assign((window.cellhood ??= {}), (() => {
-  const [RETRY_MS, MOST_COMMANDS] = [2000, 20];
+  const [RETRY_MS, PAUSE_MS, MOST_COMMANDS] = [2000, 80, 20];
   const visitor = Math.random().toString(36).slice(2);
   const cancelled = new Set();
   let query = new URLSearchParams(location.search);
@@ -9,6 +9,8 @@ Object.assign((window.cellhood ??= {}), (() => {
   let unsent = null; // what the next request adds to the state; null if nothing is new
   let outstanding = null;
   let timer = null;
+  let typing = null;
+  let early = null;
   let shown = null; // the address of the picture
   let isWaiting = false; // whether that picture is about to be replaced by a job's
   let restoresZoom = true; // after following a link, until its map is there
@@ -29,18 +31,30 @@ Object.assign((window.cellhood ??= {}), (() => {
 
   const common = () => ({ address: query.toString(), visitor, cancelled: [...cancelled] });
 
+  function requestWith(extras) {
+    const page = { shown, dialog, page: location.origin + location.pathname, has_picture: cellhood.parts.stage().areas.length > 0 };
+    return { ...common(), ...page, have: cellhood.parts.digests(), ...extras, before: settled, is_poll: !extras };
+  }
+
+  /** Never fails: without an answer it gives the status, or 0 if there is no server. */
+  async function post(body) {
+    const response = await fetch("answer", { method: "POST", body }).catch(() => null);
+    return { status: response?.status ?? 0, answer: response?.ok ? await response.json().catch(() => null) : null };
+  }
+
   async function send() {
-    const page = { shown, dialog, page: location.origin + location.pathname, has_picture: cellhood.parts.stage().areas.length > 0, have: cellhood.parts.digests() };
-    outstanding = { ...common(), ...page, ...unsent, before: settled, is_poll: !unsent };
-    const sent = fetch("answer", { method: "POST", body: JSON.stringify(outstanding) }).catch(() => null);
+    const body = JSON.stringify((outstanding = requestWith(unsent)));
+    const sent = body === early?.body ? early.sent : post(body);
     if (unsent) flag("asking", true);
-    unsent = null;
+    [unsent, early] = [null, null];
     clearTimeout(timer);
-    const response = await sent;
-    const answer = response?.ok ? await response.json().catch(() => null) : null;
+    const framed = new Promise((done) => (requestAnimationFrame(() => setTimeout(done)), setTimeout(done, 40)));
+    const { status, answer } = await sent;
+    // Plots can keep the page busy for long, and the progress bar runs meanwhile only if a frame has started it.
+    if (Object.keys(answer?.parts ?? {}).some((name) => name.startsWith("@plot"))) await framed;
     if (answer) return receive(answer);
     flag("offline", true);
-    flag("refused", response?.status === 403);
+    flag("refused", status === 403);
     setTimeout(sendAgain, RETRY_MS);
   }
 
@@ -176,6 +190,15 @@ Object.assign((window.cellhood ??= {}), (() => {
   function suggest(text) {
     document.querySelector(".search").classList.toggle("blank", !text);
     if (text) dash_clientside.set_props("typed", { data: { address: shown ?? "", search: text } });
+    clearTimeout(typing);
+    if (text?.trim().length > 1) typing = setTimeout(askEarly, PAUSE_MS, text);
+  }
+
+  /** At a pause in typing, fetch what Enter would. It is used only if Enter would send the very same request. */
+  function askEarly(text) {
+    if (outstanding || isWaiting || document.activeElement.id !== "search") return;
+    const body = JSON.stringify(requestWith({ search: text }));
+    early = { body, sent: post(body) };
   }
 
   function openDialog(name) {

@@ -139,6 +139,10 @@ class Visitor:
             name, value = "gene", self.random.choice(genes)
             for typed in range(1, len(value) + 1):
                 self.post("matches.children", {"address": self.address, "search": value[:typed]})
+            # A pause in typing fetches a picture in vain. The last one is timed as if Enter had come without any.
+            self.fetch(
+                "/answer", self.recording.request | {"address": self.address, "have": self.have, "search": value[:3]}
+            )
             changes, more = {}, {"search": value}
         else:
             name = self.random.choice(list(SLIDERS[view]))

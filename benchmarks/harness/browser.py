@@ -96,8 +96,14 @@ class Visit:
     def press(self, key: str, *, is_local: bool = False) -> Lap:
         return self.lap(lambda: self.page.keyboard.press(key), "keydown", is_local=is_local)
 
-    def switch_gene(self, gene: str) -> Lap:
-        self.page.keyboard.type(f"/{gene}")
+    def switch_gene(self, gene: str, *, at_once: bool = True) -> Lap:
+        """At once, the page has had no pause in which to fetch the picture early."""
+        page = self.page
+        page.keyboard.press("/")
+        if at_once:
+            return self.lap(lambda: (page.keyboard.insert_text(gene), page.keyboard.press("Enter")), "keydown")
+        page.keyboard.type(gene)
+        page.wait_for_timeout(400)
         return self.press("Enter")
 
 

@@ -2,10 +2,11 @@
 
 Both open the same prepared file, which has PCs and a UMAP and is stored by gene, as cellxgene asks. cellxgene's first
 picture is uncoloured; cellhood's shows a gene, and its smoothed map follows once the neighbours are found or read from
-the cache. For a gene, cellhood draws a raw and a smoothed map at Enter. In cellxgene, Enter lists the gene and a click
-colours by it: it is shown from Enter, with that click made at once by a script, and from the click alone, with the
-gene's values already in the browser. Its WebGL runs in software here, so it is also shown up to its draw call, which is
-the least that it could take with a GPU. The check is the rank correlation of a screenshot's colours with the counts.
+the cache. For a gene, both get the same pause after typing; cellhood uses it to fetch a raw and a smoothed map, and
+draws them at Enter. In cellxgene, Enter lists the gene and a click colours by it: it is shown from Enter, with that
+click made at once by a script, and from the click alone, with the gene's values already in the browser. Its WebGL runs
+in software here, so it is also shown up to its draw call, which is the least that it could take with a GPU. The check
+is the rank correlation of a screenshot's colours with the counts.
 """
 
 from collections import defaultdict
@@ -29,6 +30,7 @@ from benchmarks.harness.screenshots import likeness
 
 _LEAST_LIKENESS = 0.4  # cells cover each other, so even a true picture stays well below 1
 _PAUSE_MS = 400
+_OTHER_GENES = ("CD14", "CD3E", "CD8A", "MS4A1", "FCGR3A", "IFIT1")
 Judge = Callable[[Page, str], float]
 Laps = dict[str, list[Timing]]
 
@@ -47,13 +49,14 @@ def _cellhood(bench: Bench, browser: Browser, file: Path, genes: tuple[str, ...]
                 if launch == "restart" and cache == caches[-1]:
                     visit.settle()
                     visit.server.wait_until_idle(60)
-                    times = [_without_job(visit, gene) for gene in genes][1:]
+                    laps["gene at once"].append(Timing([_without_job(visit, gene, True) for gene in _OTHER_GENES][1:]))
+                    times = [_without_job(visit, gene, False) for gene in genes][1:]
                     shown = judge(visit.page, "#map-0 canvas")
                     laps["gene"].append(Timing(times, visit.server.peak_bytes, answer={"likeness": shown}))
 
 
-def _without_job(visit: Visit, gene: str) -> float:
-    if (lap := visit.switch_gene(gene)).is_progress:
+def _without_job(visit: Visit, gene: str, at_once: bool) -> float:
+    if (lap := visit.switch_gene(gene, at_once=at_once)).is_progress:
         raise PageError("it showed progress in place of the gene")
     return lap.done
 
@@ -97,9 +100,14 @@ def _by_enter(visit: Visit, gene: str) -> dict[str, float]:
 
 
 def _by_click(visit: Visit, gene: str) -> dict[str, float]:
-    button = _typed(visit, gene)
-    visit.page.keyboard.press("Enter")
-    visit.page.locator(f"[data-testid=histogram-{gene}-plot]").wait_for()
+    for _ in range(3):  # its search now and then misses what is typed
+        button = _typed(visit, gene)
+        visit.page.keyboard.press("Enter")
+        visit.page.wait_for_timeout(_PAUSE_MS)
+        if visit.page.locator(button).count():
+            break
+        visit.page.keyboard.press("Escape")
+    visit.page.locator(f"[data-testid=histogram-{gene}-plot]").wait_for(timeout=5000)
     visit.page.locator(button).hover()
     visit.page.wait_for_timeout(_PAUSE_MS)
     visit.page.evaluate("timeClick()")
@@ -146,6 +154,8 @@ def rows(bench: Bench) -> Iterator[Row]:
                 for launch in ("new file", "restart"):
                     what = f"Launch to the {picture} picture, {cells}, {launch}"
                     yield Row(what, ours[f"{picture} {launch}"], "cellxgene", theirs["launch"], faster)
+            what = f"Gene to picture, {cells}, with no pause before Enter"
+            yield Row(what, ours["gene at once"], "cellxgene, Enter to painted frame", theirs["Enter painted"])
             for way in ("Enter", "click"):
                 for end, words in (("painted", "painted frame"), ("issued", "draw call")):
                     its, faster = (
