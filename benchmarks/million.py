@@ -60,9 +60,10 @@ def watch(pid: int, peaks: dict[str, int], over: Event) -> None:
             peaks["server"], peaks["all"] = max(peaks["server"], own), max(peaks["all"], own + workers)
 
 
-def press(board: Dashboard, key: str) -> float:
+def press(board: Dashboard, key: str, typed: str = "") -> float:
     board.page.wait_for_timeout(400)
     board.page.evaluate(STOPWATCH)
+    board.page.keyboard.insert_text(typed)
     board.page.keyboard.press(key)
     return board.page.evaluate("window.lap")
 
@@ -91,9 +92,9 @@ def main(folder: Path, n_genes: int) -> None:
             board, laps = Dashboard(page, address).settle(), []
             page.wait_for_timeout(20_000)  # the other workers warm up once a picture is there
             for gene in GENES:
-                page.keyboard.type(f"/{gene}")
-                laps.append(press(board, "Enter"))
-            print(f"| Gene switch, two maps | {spread(laps)} |")
+                page.keyboard.press("/")
+                laps.append(press(board, "Enter", gene))
+            print(f"| Gene switch, two maps, with no pause before Enter | {spread(laps)} |")
             page.locator("#map-1 canvas").focus()
             print(f"| A step of pan or zoom | {spread([press(board, key) for key in ['+', 'ArrowLeft', '-'] * 4])} |")
             over.set()

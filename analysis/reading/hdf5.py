@@ -65,21 +65,32 @@ def _decode(node: Any) -> Any:
 
 
 def _is_plain(dataset: h5py.Dataset) -> bool:
-    """Whether its bytes lie in one piece in the file, just as NumPy holds them."""
-    is_native = dataset.dtype.kind in "iuf" and dataset.dtype.isnative and not dataset.file.userblock_size
-    return is_native and dataset.id.get_offset() is not None
+    """Whether all its bytes lie in the file just as NumPy holds them: in one piece, or in a row of chunks."""
+    if dataset.dtype.kind not in "iuf" or not dataset.dtype.isnative or dataset.file.userblock_size:
+        return False
+    if dataset.chunks is None:
+        return dataset.id.get_offset() is not None
+    is_unfiltered = dataset.ndim == 1 and not dataset.id.get_create_plist().get_nfilters()
+    return is_unfiltered and dataset.id.get_num_chunks() == -(-dataset.size // dataset.chunks[0])
 
 
 def _read_in_parallel(dataset: h5py.Dataset) -> Array:
-    values, offset, path = np.empty(dataset.size, dataset.dtype), dataset.id.get_offset(), Path(dataset.file.filename)
+    values, path = np.empty(dataset.size, dataset.dtype), Path(dataset.file.filename)
+    length = dataset.chunks[0] if dataset.chunks else _VALUES_A_READ
+    starts, offsets = range(0, len(values), length), {}
+    if dataset.chunks:
+        dataset.id.chunk_iter(lambda chunk: offsets.update({chunk.chunk_offset[0]: chunk.byte_offset}))
+    else:
+        offsets = {start: dataset.id.get_offset() + start * values.itemsize for start in starts}
 
-    def read(block: slice) -> None:
+    def read(pieces: slice) -> None:
         with path.open("rb") as file:
-            file.seek(offset + block.start * values.itemsize)
-            if file.readinto(values[block].data) < values[block].nbytes:
-                raise EOFError
+            for start in starts[pieces]:
+                file.seek(offsets[start])
+                if file.readinto((piece := values[start : start + length]).data) < piece.nbytes:
+                    raise EOFError
 
-    for_each_block(read, len(values), _VALUES_A_READ)
+    for_each_block(read, len(starts), max(_VALUES_A_READ // length, 1))
     return values
 
 

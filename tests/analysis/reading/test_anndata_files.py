@@ -45,6 +45,18 @@ def test_counts_in_x_are_read_whole_and_the_file_is_untouched(saved, form, monke
     assert (file.read_bytes(), list(file.parent.iterdir())) == (before, [file])
 
 
+@pytest.mark.parametrize("settings", [{"chunks": None}, {"chunks": (7,)}, {"chunks": (7,), "shuffle": True}])
+def test_a_large_matrix_is_read_the_same_however_it_lies_in_the_file(saved, monkeypatch, simulated, settings):
+    monkeypatch.setattr(hdf5, "_VALUES_A_READ", 1000)
+    matrix = simulated.X[:30]
+    with h5py.File(file := saved(AnnData(matrix)), "r+") as stored:
+        for part in ("data", "indices"):
+            del stored["X"][part]
+            stored["X"].create_dataset(part, data=getattr(matrix, part), **settings)
+        assert hdf5._is_plain(stored["X/data"]) == ("shuffle" not in settings)
+    np.testing.assert_array_equal(dense(ch.read(file).X), matrix.toarray())
+
+
 def test_counts_are_found_by_value_not_by_name(saved):
     logs = np.log1p(COUNTS)
     file = saved(AnnData(logs, layers={"counts": logs, "umis": COUNTS}))
