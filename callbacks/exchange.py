@@ -65,11 +65,7 @@ def answer_always(shelf: Shelf, sent: dict[str, Any], author: str) -> dict[str, 
         _log.exception("Could not answer ?%.500s", sent.get("address"))
         said = "Something unexpected went wrong with that; the terminal has the details."
     parts = _changed({"notices": {"children": genes.notices([Notice(said)])}}, {})
-    stays: dict[str, Any] = {
-        "address": sent.get("shown") or "",
-        "decided": [],
-        "selected": "",
-    }
+    stays: dict[str, Any] = {"address": sent.get("shown") or "", "decided": [], "selected": ""}
     return stays | {"parts": parts, "waiting": False, "pollAfter": None}
 
 
@@ -81,10 +77,8 @@ def _shows_cells_of(space: Space, request: Request) -> bool:
 
 def _card(space: Space, request: Request) -> Parts:
     """Shown when data are opened, but not to someone who follows a link to a view of them."""
-    dataset, before = (
-        space.dataset,
-        ViewState.from_address(request.address if request.shown is None else request.shown)[0],
-    )
+    dataset = space.dataset
+    before = ViewState.from_address(request.address if request.shown is None else request.shown)[0]
     if before.data == dataset.address and before.read == space.state.read:
         return {}
     hidden = dataset.origin.is_bundled or space.state.view == "data"

@@ -132,7 +132,7 @@ def worked_through(page, address):
     """The tabs that give a result. Every other one must give a reason."""
     working = []
     for view, tab in ((view, tab) for view, tabs in TABS.items() for tab in tabs):
-        page.show(f"{address}&view={view}&tab={tab}")
+        page.show(f"{address}&view={view}&tab={tab}&rounds=20")
         assert bool(page.text("sentence")) != bool(page.text("problem")), tab
         assert "unexpected" not in page.text("problem"), tab
         assert (page.parts["job"]["hidden"], page.parts["side-job"]["hidden"]) == (True, True), tab

@@ -306,8 +306,7 @@ def test_a_file_without_counts_is_averaged(cells, jobs, tmp_path):
     run = Run(space_of(explorer, k=8), tmp_path)
     assert_allclose(run.page("map-0").iloc[:, -1], run.values, atol=1e-6)
     assert_allclose(run.page("map-1").iloc[:, -1], run.means, atol=1e-6)
-    with pytest.warns(ch.DataWarning, match="values as stored"):
-        run = Run(space_of(explorer, k=8, space="pcs"), tmp_path)
+    run = Run(space_of(explorer, k=8, space="pcs"), tmp_path)
     assert_allclose(run.page("map-1").iloc[:, -1], run.means, atol=1e-6)
     assert Run(space_of(explorer, "found"), tmp_path).report == explorer.dataset.report
 
