@@ -20,7 +20,10 @@ N_COMPONENTS = 50
 _CAP = 10.0
 # Up to this many cells or genes a full SVD is quick, and Lanczos iterations would run out of directions.
 FULL_SVD_LIMIT = 200
-_GRAM_PARTS = 8
+_GRAM_PARTS, _DENSE_PARTS, _CELLS_AT_ONCE = 8, 4, 1000
+# BLAS multiplies this many times as fast as the sparse kernel, which matters beyond about half a second of that.
+_DENSE_ADVANTAGE, MOST_SPARSE_PRODUCTS = 15, 2e9
+_COMPARING = "Comparing genes"
 _GENES_OF_VALUES = 2000
 _LARGEST_LOG = 50  # values beyond this have not been logged yet
 
@@ -103,14 +106,9 @@ def _means_and_deviations(logs: sparse.csr_array) -> tuple[Floats, Floats]:
 
 def _leading_loadings(shifted: sparse.csr_array, shift: Floats, n_components: int, progress: Progress) -> Floats:
     n_cells, n_genes = shifted.shape
-    gram = np.zeros((n_genes, n_genes))
-    for_each_block(
-        lambda part: _add_products(shifted.indptr, shifted.indices, shifted.data, part.start, gram),
-        _GRAM_PARTS,
-        1,
-        stage="Comparing genes",
-        progress=progress,
-    )
+    n_products = float(np.square(np.diff(shifted.indptr), dtype=np.float64).sum())
+    is_deep = n_products > max(MOST_SPARSE_PRODUCTS, n_cells * n_genes**2 / _DENSE_ADVANTAGE)
+    gram = (_gram_by_blocks if is_deep else _gram_by_entries)(shifted, progress)
     progress("Finding principal components", None)
     sums = shifted.sum(axis=0)
 
@@ -122,6 +120,32 @@ def _leading_loadings(shifted: sparse.csr_array, shift: Floats, n_components: in
     start = np.random.default_rng(0).standard_normal(n_genes)
     values, vectors = eigsh(operator, n_components, which="LA", v0=start, tol=1e-10)
     return vectors[:, np.argsort(-values)]
+
+
+def _gram_by_entries(shifted: sparse.csr_array, progress: Progress) -> Floats:
+    gram = np.zeros((shifted.shape[1],) * 2)
+    for_each_block(
+        lambda part: _add_products(shifted.indptr, shifted.indices, shifted.data, part.start, gram),
+        _GRAM_PARTS,
+        1,
+        stage=_COMPARING,
+        progress=progress,
+    )
+    return gram
+
+
+def _gram_by_blocks(shifted: sparse.csr_array, progress: Progress) -> Floats:
+    """For deep counts, which have few zeros. The parts and their order are fixed, so threads cannot change a sum."""
+    n_cells, n_genes = shifted.shape
+    grams = np.zeros((_DENSE_PARTS, n_genes, n_genes))
+
+    def add(part: slice) -> None:
+        for start in range(part.start * _CELLS_AT_ONCE, n_cells, _DENSE_PARTS * _CELLS_AT_ONCE):
+            block = shifted[start : start + _CELLS_AT_ONCE].toarray()
+            grams[part.start] += block.T @ block
+
+    for_each_block(add, _DENSE_PARTS, 1, stage=_COMPARING, progress=progress)
+    return grams.sum(axis=0)
 
 
 @kernel

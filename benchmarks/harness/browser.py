@@ -74,7 +74,7 @@ class Visit:
 
     def until_umap(self) -> float:
         return self._unless(
-            "document.querySelector('.status.failed:not([hidden])')", "!document.querySelector('.stand-in')"
+            "document.querySelector('.status.failed:not([hidden])')", "cellhood.parts.stage().hasItsMap"
         )
 
     def _unless(self, failure: str, success: str) -> float:

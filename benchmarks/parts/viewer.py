@@ -30,6 +30,7 @@ from benchmarks.harness.screenshots import likeness
 
 _LEAST_LIKENESS = 0.4  # cells cover each other, so even a true picture stays well below 1
 _PAUSE_MS = 400
+_TRIES = 3  # cellxgene's search now and then misses what is typed
 _OTHER_GENES = ("CD14", "CD3E", "CD8A", "MS4A1", "FCGR3A", "IFIT1")
 Judge = Callable[[Page, str], float]
 Laps = dict[str, list[Timing]]
@@ -88,19 +89,25 @@ def _cellxgene(bench: Bench, browser: Browser, file: Path, genes: tuple[str, ...
 def _typed(visit: Visit, gene: str) -> str:
     """Gives the selector of the button that will colour by it."""
     visit.page.locator("[data-testid=gene-search]").click()
+    visit.page.wait_for_timeout(_PAUSE_MS)
+    visit.page.keyboard.press("Control+a")
     visit.page.keyboard.type(gene)
     visit.page.wait_for_timeout(_PAUSE_MS)
     return f"[data-testid=colorby-{gene}]"
 
 
 def _by_enter(visit: Visit, gene: str) -> dict[str, float]:
-    visit.page.evaluate("(button) => timeEnter(button)", _typed(visit, gene))
-    visit.page.keyboard.press("Enter")
+    for _ in range(_TRIES):
+        visit.page.evaluate("(button) => timeEnter(button)", _typed(visit, gene))
+        visit.page.keyboard.press("Enter")
+        if visit.page.evaluate("window.lap"):
+            break
+        visit.page.keyboard.press("Escape")
     return _lap(visit, gene)
 
 
 def _by_click(visit: Visit, gene: str) -> dict[str, float]:
-    for _ in range(3):  # its search now and then misses what is typed
+    for _ in range(_TRIES):
         button = _typed(visit, gene)
         visit.page.keyboard.press("Enter")
         visit.page.wait_for_timeout(_PAUSE_MS)

@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 import cellhood as ch
 from cellhood.analysis import threads
 from cellhood.analysis.counts import as_counts
+from cellhood.analysis.preprocessing import pca
 from cellhood.analysis.preprocessing.pca import principal_components, scale, scaled_pca
 from cellhood.analysis.preprocessing.variable_genes import variable_genes
 
@@ -110,3 +111,12 @@ def test_the_umap_keeps_types_together_and_repeats_on_any_number_of_threads(simu
     nearest = KDTree(again.obsm["X_umap"]).query(again.obsm["X_umap"], 2)[1][:, 1]
     types = again.obs["cell_type"].to_numpy()
     assert (types == types[nearest]).mean() > 0.9
+
+
+def test_deep_counts_give_the_same_components_by_dense_blocks(simulated, monkeypatch):
+    counts = as_counts(simulated.X)
+    expected = pca.principal_components(counts).scores
+    monkeypatch.setattr(pca, "MOST_SPARSE_PRODUCTS", 0)
+    monkeypatch.setattr(pca, "_CELLS_AT_ONCE", 70)
+    monkeypatch.setattr(pca, "_gram_by_entries", None)
+    np.testing.assert_allclose(pca.principal_components(counts).scores, expected, atol=1e-6)
