@@ -31,9 +31,11 @@ def show_markers(space: Space) -> Scene:
 def panel_parts(space: Space, selection: Selection | None) -> tuple[Properties, list[Status]]:
     """With the jobs that the panel waits for. They get no card, which would move the maps under the lasso."""
     state, dataset, explorer = space.state, space.dataset, space.explorer
-    quiet, top = space.variant(), []
-    quiet.awaited = []
+    top = []
+    awaited: list[Status] = []
     if selection and dataset.has_counts and state.view != "data":
+        quiet = space.variant()
+        quiet.awaited = awaited
         is_quick = dataset.matrix.nnz <= _MOST_ENTRIES_UNASKED
         found = (
             quiet.attempt(lambda: markers.markers(quiet, selection))
@@ -51,4 +53,4 @@ def panel_parts(space: Space, selection: Selection | None) -> tuple[Properties, 
         "own-columns": {"children": panels.own_columns(own, space.asked)},
         "crumbs": {"children": panels.breadcrumb(steps, state)},
     }
-    return parts, quiet.awaited
+    return parts, awaited

@@ -1,7 +1,6 @@
 """What a visitor does that is more than setting a field: combining selections, keeping them and naming them."""
 
 import base64
-import binascii
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -73,7 +72,7 @@ def _combined(command: Command, space: Space) -> str:
 def _unpacked(bits: str, n_cells: int) -> Mask:
     try:
         packed = np.frombuffer(base64.b64decode(bits), np.uint8)
-    except (binascii.Error, ValueError):
+    except ValueError:
         packed = np.empty(0, np.uint8)
     if len(packed) != (n_cells + 7) // 8:
         raise InputError("The picture changed while the lasso was drawn; draw it again.")
