@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from cellhood.analysis.arrays import Array, Floats, Mask, fingerprint
+from cellhood.analysis.by_cell import stored_by_cell
 from cellhood.analysis.errors import InputError
 from cellhood.analysis.threads import THREADS, for_each_block
 
@@ -68,7 +69,7 @@ def as_counts(matrix: Any) -> sparse.csr_array:
     """Cells x genes as CSR without repeated entries. It may share memory with `matrix`, so never write to it."""
     if not holds_counts(matrix):
         raise InputError(NO_COUNTS)
-    counts = sparse.csr_array(matrix, dtype=np.float32)
+    counts = stored_by_cell(matrix)
     if not counts.has_canonical_format:
         counts = counts.copy()
         counts.sum_duplicates()

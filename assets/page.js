@@ -37,21 +37,21 @@ Object.assign((window.cellhood ??= {}), (() => {
   }
 
   /** Never fails: without an answer it gives the status, or 0 if there is no server. */
-  async function post(body) {
-    const response = await fetch("answer", { method: "POST", body }).catch(() => null);
+  async function post(route, body) {
+    const response = await fetch(route, { method: "POST", body }).catch(() => null);
     return { status: response?.status ?? 0, answer: response?.ok ? await response.json().catch(() => null) : null };
   }
 
   async function send() {
     const body = JSON.stringify((outstanding = requestWith(unsent)));
-    const sent = body === early?.body ? early.sent : post(body);
+    const sent = body === early?.body ? early.sent : post("answer", body);
     if (unsent) flag("asking", true);
     [unsent, early] = [null, null];
     clearTimeout(timer);
     const framed = new Promise((done) => (requestAnimationFrame(() => setTimeout(done)), setTimeout(done, 40)));
     const { status, answer } = await sent;
     // Plots can keep the page busy for long, and the progress bar runs meanwhile only if a frame has started it.
-    if (Object.keys(answer?.parts ?? {}).some((name) => name.startsWith("@plot"))) await framed;
+    if (Object.keys(answer?.parts ?? {}).some((name) => /^@(plot|stage)/.test(name))) await framed;
     if (answer) return receive(answer);
     flag("offline", true);
     flag("refused", status === 403);
@@ -178,27 +178,31 @@ Object.assign((window.cellhood ??= {}), (() => {
     addEventListener("popstate", () => go(location.search, false));
     cellhood.display.start();
     cellhood.dialog.start();
+    cellhood.search.start();
     cellhood.nameControls();
     ask();
   }
 
-  function search(text) {
+  function find(text) {
     lastEdit = { isNewStep: true };
     ask({ search: text });
   }
 
-  function suggest(text) {
-    document.querySelector(".search").classList.toggle("blank", !text);
-    if (text) dash_clientside.set_props("typed", { data: { address: shown ?? "", search: text } });
+  /** A question about the picture that changes nothing. Null without an answer. */
+  async function lookUp(route, details) {
+    return (await post(route, JSON.stringify({ ...common(), address: shown ?? "", ...details }))).answer;
+  }
+
+  function anticipate(text) {
     clearTimeout(typing);
-    if (text?.trim().length > 1) typing = setTimeout(askEarly, PAUSE_MS, text);
+    if (text.trim().length > 1) typing = setTimeout(askEarly, PAUSE_MS, text);
   }
 
   /** At a pause in typing, fetch what Enter would. It is used only if Enter would send the very same request. */
   function askEarly(text) {
     if (outstanding || isWaiting || document.activeElement.id !== "search") return;
     const body = JSON.stringify(requestWith({ search: text }));
-    early = { body, sent: post(body) };
+    early = { body, sent: post("answer", body) };
   }
 
   function openDialog(name) {
@@ -208,13 +212,14 @@ Object.assign((window.cellhood ??= {}), (() => {
 
   /** Fetches a cell's tooltip. False while the picture is out of date. */
   function describe(cell) {
-    if (!isWaiting && hovered !== `${cell} ${shown}`) {
-      hovered = `${cell} ${shown}`;
-      dash_clientside.set_props("hovered", { data: { ...common(), address: shown, cell } });
+    const wanted = `${cell} ${shown}`;
+    if (!isWaiting && hovered !== wanted) {
+      hovered = wanted;
+      lookUp("tooltip", { cell }).then((text) => hovered === wanted && (document.getElementById("tip-text").textContent = text));
     }
     return !isWaiting;
   }
 
   const address = () => new URLSearchParams(query);
-  return { start, address, change, go, command, zoomed, pick, search, suggest, openDialog, describe };
+  return { start, address, change, go, command, zoomed, pick, find, lookUp, anticipate, openDialog, describe };
 })());

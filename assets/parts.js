@@ -32,11 +32,12 @@
     return drawing;
   }
 
-  function frame({ view, tab, hasLesson, title }) {
+  function frame({ view, tab, hasLesson, title, searchHint }) {
     for (const button of document.querySelectorAll("[id^=view-]")) button.ariaPressed = button.id === `view-${view}`;
     Object.assign(document.body.dataset, { view, tab });
     document.body.classList.toggle("in-lesson", hasLesson);
     document.title = title;
+    cellhood.search.describe(searchHint);
   }
 
   function showControls(names) {

@@ -1,6 +1,6 @@
 // The plots. plotly.js is large, so it loads after the first map is drawn.
 (window.cellhood ??= {}).plots = (() => {
-  const CONFIG = { displayModeBar: false, doubleClick: false, showTips: false };
+  const CONFIG = { displayModeBar: false, doubleClick: false, showTips: false, showAxisDragHandles: false };
   const plots = new Map();
   let loading = null;
 
@@ -18,7 +18,7 @@
     // plotly carries the places of axis titles over from one kind of figure to the next.
     if (parts.stage) for (const plot of plots.values()) plot.isOfOtherKind = true;
     for (const [name, figure] of Object.entries(parts)) {
-      if (name.startsWith("plot-")) redraw(Object.assign(plots.get(name) ?? create(name), { figure }));
+      if (name.startsWith("plot-")) redraw(Object.assign(plots.get(name) ?? create(name), { figure, size: null }));
     }
     if (parts.cells || plots.size) loading ??= load();
   }
@@ -27,9 +27,7 @@
     const holder = document.getElementById(`${name}-body`);
     const plot = { holder, element: holder.appendChild(document.createElement("div")) };
     plots.set(name, plot);
-    new ResizeObserver(() => {
-      if (plot.size !== `${holder.clientWidth} ${holder.clientHeight}`) redraw(plot);
-    }).observe(holder);
+    new ResizeObserver(() => redraw(plot)).observe(holder);
     return plot;
   }
 
@@ -39,10 +37,12 @@
     return by === 1 ? layout : JSON.parse(JSON.stringify(layout), scaled);
   }
 
+  /** A plot that comes back unchanged, after a visit to another view, is left as it was drawn. */
   function redraw(plot) {
     const { element, figure, holder: { clientWidth: width, clientHeight: height } } = plot;
-    plot.size = `${width} ${height}`;
-    if (!window.Plotly || width < 10 || height < 10) return;
+    const size = `${width} ${height} ${cellhood.display.enlargement()}`;
+    if (!window.Plotly || width < 10 || height < 10 || plot.size === size) return;
+    plot.size = size;
     if (plot.isOfOtherKind) Plotly.purge(element);
     plot.isOfOtherKind = false;
     const isNew = !element.on;

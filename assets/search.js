@@ -1,56 +1,71 @@
-// The keys of the gene search: "/" goes there, the arrows choose a match, and Enter takes it or else the best one.
-(() => {
-  const EMPTY_AFTER_MS = 250; // Dash takes longer to empty the box than the gene takes to come, so that goes first
-  const box = () => document.getElementById("search");
-  const chosen = () => document.querySelector("#matches .chosen");
+// The gene search: "/" goes there, the arrows choose a match, and Enter takes it or else the best one.
+// Made here and not by Dash, whose handling of each letter would take longer than a gene takes to come.
+(window.cellhood ??= {}).search = (() => {
+  const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
+  const box = make("input", { id: "search", placeholder: "Search genes", autocomplete: "off", spellcheck: false, maxLength: 20_000 });
+  const list = make("div", { id: "matches" });
+  const chosen = () => list.querySelector(".chosen");
 
-  function choose(row) {
+  async function suggest() {
+    const text = box.value;
+    choose(null);
+    cellhood.anticipate(text);
+    const found = text.trim() ? await cellhood.lookUp("matches", { search: text }) : null;
+    if (box.value !== text) return;
+    const { hint, genes = [] } = found ?? {};
+    list.replaceChildren(...(hint ? [make("p", { textContent: hint })] : []), ...genes.map(row));
+  }
+
+  function row([label, otherName]) {
+    const button = make("button", { textContent: label, tabIndex: -1 });
+    Object.assign(button.dataset, { name: otherName, set: JSON.stringify({ gene: label }) });
+    return button;
+  }
+
+  function choose(button) {
     chosen()?.classList.remove("chosen");
-    row?.classList.add("chosen");
-    box().closest(".search").classList.toggle("choosing", Boolean(row));
+    button?.classList.add("chosen");
   }
 
   function close() {
-    choose(null);
-    box().blur();
-    setTimeout(empty, EMPTY_AFTER_MS);
-  }
-
-  function empty() {
-    if (document.activeElement === box()) return;
-    dash_clientside.set_props("search", { value: "" });
-    dash_clientside.set_props("matches", { children: [] });
+    box.value = "";
+    box.blur();
+    list.replaceChildren();
   }
 
   function step(by) {
-    const rows = [...document.querySelectorAll("#matches button")];
+    const rows = [...list.querySelectorAll("button")];
     const at = Math.max(0, rows.indexOf(chosen()));
     choose(rows.at((at + by) % rows.length));
   }
 
-  document.addEventListener("keydown", (event) => {
-    if (event.target !== box()) {
+  function onKey(event) {
+    if (event.target !== box) {
       if (event.key !== "/" || event.target.matches("input:not([type=checkbox]):not([type=radio]), dialog *")) return;
       event.preventDefault();
-      box().focus();
-      return box().select();
-    }
-    if (event.key === "ArrowDown" || event.key === "ArrowUp") {
+      box.focus();
+      box.select();
+    } else if (event.key === "ArrowDown" || event.key === "ArrowUp") {
       event.preventDefault();
       step(event.key === "ArrowDown" ? 1 : -1);
     } else if (event.key === "Enter" && chosen()) {
       chosen().click();
-    } else if (event.key === "Enter" && box().value.trim()) {
-      cellhood.search(box().value);
+    } else if (event.key === "Enter" && box.value.trim()) {
+      cellhood.find(box.value);
       close();
     } else if (event.key === "Escape") {
       close();
-    } else {
-      choose(null);
     }
-  });
+  }
 
-  // The list shows only while the box has the focus, so a click on it must not take the focus away.
-  document.addEventListener("mousedown", (event) => event.target.closest("#matches") && event.preventDefault());
-  document.addEventListener("click", (event) => event.target.closest("#matches button") && close());
+  function start() {
+    document.getElementById("search-slot").append(box, list);
+    document.addEventListener("keydown", onKey);
+    box.addEventListener("input", suggest);
+    // The list shows only while the box has the focus, so a click on it must not take the focus away.
+    list.addEventListener("mousedown", (event) => event.preventDefault());
+    list.addEventListener("click", ({ target }) => target.closest("button") && close());
+  }
+
+  return { start, describe: (placeholder) => (box.placeholder = placeholder) };
 })();

@@ -31,7 +31,6 @@ from dashboard import Dashboard
 from launching import launched
 
 N_CELLS, SECONDS, EVERY_SECONDS = 14_000, 120, 2
-CALLBACKS = "/_dash-update-component"
 # What a visitor may do in each view, beside switching the gene.
 SLIDERS = {
     "smooth": {"k": range(5, 101)},
@@ -44,7 +43,6 @@ SLIDERS = {
 class Recording:
     files: list[str] = field(default_factory=list)
     request: dict[str, Any] = field(default_factory=dict)  # the first for a picture
-    posts: dict[str, dict[str, Any]] = field(default_factory=dict)  # the latest of each callback, by its output
 
 
 @dataclass
@@ -62,8 +60,6 @@ def record(port: int, token: str) -> Recording:
     def note(request: Any) -> None:
         if request.url.endswith("/answer"):
             recording.request = recording.request or request.post_data_json
-        elif request.method == "POST":
-            recording.posts[request.post_data_json["output"]] = request.post_data_json
         elif "token" not in request.url:
             recording.files.append(request.url.partition(str(port))[2])
 
@@ -71,8 +67,6 @@ def record(port: int, token: str) -> Recording:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"]).new_page()
         page.on("request", note)
         board = Dashboard(page, f"http://127.0.0.1:{port}/").open(f"token={token}")
-        page.fill("#search", "GNL")
-        page.locator("#matches button").first.click()
         board.view("residuals").view("batch").view("hierarchy")
     return recording
 
@@ -96,11 +90,6 @@ class Visitor:
         if response.status >= 400:
             self.tally.errors.append(f"{response.status} for {path}")
         return response.read()
-
-    def post(self, output: str, value: dict[str, Any]) -> Any:
-        recorded = self.recording.posts[output]
-        inputs = [recorded["inputs"][0] | {"value": value}]
-        return json.loads(self.fetch(CALLBACKS, recorded | {"inputs": inputs}))["response"]
 
     def show(self, changes: dict[str, Any], until: Event | None = None, **more: Any) -> None:
         """As page.js does: ask, and ask again for as long as the picture waits for a job."""
@@ -138,7 +127,7 @@ class Visitor:
         if view != "batch" and self.random.random() < 0.6:
             name, value = "gene", self.random.choice(genes)
             for typed in range(1, len(value) + 1):
-                self.post("matches.children", {"address": self.address, "search": value[:typed]})
+                self.fetch("/matches", {"address": self.address, "search": value[:typed]})
             # A pause in typing fetches a picture in vain. The last one is timed as if Enter had come without any.
             self.fetch(
                 "/answer", self.recording.request | {"address": self.address, "have": self.have, "search": value[:3]}

@@ -1,7 +1,5 @@
 """The list of matches under the gene search."""
 
-from dash.development.base_component import Component
-
 from cellhood.analysis.errors import InputError
 from cellhood.analysis.explorer.shelf import Shelf
 from cellhood.analysis.explorer.state import ViewState
@@ -11,13 +9,13 @@ from cellhood.callbacks.request import Request
 from cellhood.components import genes
 
 
-def matches(shelf: Shelf, request: Request, author: str) -> list[Component]:
+def matches(shelf: Shelf, request: Request, author: str) -> genes.Matches:
     if not (text := request.search.strip()):
-        return []
+        return genes.Matches()
     try:
         index = shelf.explorer(ViewState.from_address(request.address)[0], Visitor(), author).dataset.genes
     except (NotReadyError, InputError):
-        return []
+        return genes.Matches()
     if index.find(text) is None and len(names := split_list(text)) > 1:
         return genes.list_hint(len(names))
     text = text[:100]

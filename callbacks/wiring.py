@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 import orjson
-from dash import Dash, Input, Output
+from dash import Dash, Input
 from flask import Response, request
 from pydantic import ValidationError
 
@@ -19,26 +19,23 @@ from cellhood.components.controls import CONTROLS, control_id
 
 
 def connect(app: Dash, shelf: Shelf) -> None:
-    # Not a Dash callback: the renderer's queues add about 25 ms to each exchange, and hide a failed one from the page.
+    # Not Dash callbacks: the renderer's queues add about 25 ms to each exchange, and hide a failed one from the page.
     @app.server.post("/answer")
     def on_request() -> Response:
-        return Response(
-            orjson.dumps(answer_always(shelf, request.get_json(force=True), author())), mimetype="application/json"
-        )
+        return _json(answer_always(shelf, request.get_json(force=True), author()))
 
-    @app.callback(Output("tip-text", "children"), Input("hovered", "data"))
-    def on_hover(hover: dict[str, Any]) -> str:
-        return tooltip(shelf, Hover.model_validate(hover), author())
+    @app.server.post("/tooltip")
+    def on_hover() -> Response:
+        return _json(tooltip(shelf, Hover.model_validate_json(request.data), author()))
 
-    @app.callback(Output("matches", "children"), Input("typed", "data"))
-    def on_typing(typed: dict[str, Any]) -> list[Any]:
-        return search.matches(shelf, Request.model_validate(typed), author())
+    @app.server.post("/matches")
+    def on_typing() -> Response:
+        return _json(search.matches(shelf, Request.model_validate_json(request.data), author()))
 
     def in_browser(call: str, trigger: Input, **settings: Any) -> None:
         app.clientside_callback(f"(value) => {{ cellhood.{call}; }}", trigger, **settings)
 
     in_browser("start()", Input("page", "id"), prevent_initial_call=False)
-    in_browser("suggest(value)", Input("search", "value"))
     for name, control in CONTROLS.items():
         if name != "model":  # its buttons act by themselves
             settings = json.dumps({"name": name, "field": control.field or name, "empty": control.empty})
@@ -51,3 +48,7 @@ def connect(app: Dash, shelf: Shelf) -> None:
     @app.server.errorhandler(ValidationError)
     def refuse_past_limits(error: ValidationError) -> Response:
         return refuse(InputError(f"That was refused: {error.errors()[0]['msg']}."))
+
+
+def _json(answer: object) -> Response:
+    return Response(orjson.dumps(answer), mimetype="application/json")

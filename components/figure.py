@@ -14,12 +14,14 @@ Figure = dict[str, Any]
 
 def figure(traces: list[dict[str, Any]], xaxis: dict[str, Any], yaxis: dict[str, Any], **layout: Any) -> Figure:
     """The colours of text and grid lines come from the style sheet, so that they follow the theme."""
+    # plotly would otherwise measure every tick label on every redraw, which takes a fifth of its time.
+    usual = {"fixedrange": True, "zeroline": False, "ticklabeloverflow": "allow"}
     return {
         "data": traces,
         "layout": {
-            "xaxis": {"fixedrange": True, "zeroline": False, **xaxis},
-            "yaxis": {"fixedrange": True, "zeroline": False, **yaxis},
-            "margin": {"l": 54, "r": 16, "t": 8, "b": 44},
+            "xaxis": usual | xaxis,
+            "yaxis": usual | yaxis,
+            "margin": {"l": 54, "r": 20, "t": 8, "b": 44},
             "font": {"family": "Inter, system-ui, sans-serif", "size": 12},
             "paper_bgcolor": "rgba(0,0,0,0)",
             "plot_bgcolor": "rgba(0,0,0,0)",

@@ -1,37 +1,41 @@
 """The gene search and the buttons that choose a gene."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
 
-from dash import dcc, html
+from dash import html
 from dash.development.base_component import Component
 
 from cellhood.analysis.explorer.settle import Notice
 from cellhood.analysis.explorer.state import MAX_PINS, ViewState
-from cellhood.components.actions import goes, option, sets
+from cellhood.components.actions import goes, option
 
 _KINDS = {"markers": "Markers", "variable": "Variable", "gain": "Gain most"}
 
 
+@dataclass(frozen=True)
+class Matches:
+    """What is listed under the search box: a line of words, then each gene's label and its other name, if any."""
+
+    hint: str = ""
+    genes: Sequence[tuple[str, str]] = ()
+
+
 def search_box() -> Component:
-    box = dcc.Input(id="search", value="", placeholder="Search genes", spellCheck=False, maxLength=20_000)
+    """assets/search.js fills the slot."""
     label = html.Label("Gene search", htmlFor="search", className="unseen")
-    return html.Div([label, box, html.Kbd("/"), html.Div(id="matches")], className="search", role="search")
+    return html.Div([label, html.Div(id="search-slot"), html.Kbd("/")], className="search", role="search")
 
 
-def matches(text: str, found: Sequence[tuple[str, str]], is_near: bool) -> list[Component]:
-    """`found` holds each gene's label and its other name."""
-    rows = []
-    for label, name in found:
-        attributes: dict[str, Any] = {"data-name": name if name != label else "", **sets(gene=label)}
-        rows.append(html.Button(label, tabIndex=-1, **attributes))
+def matches(text: str, found: Sequence[tuple[str, str]], is_near: bool) -> Matches:
     if not found:
-        return [html.P(f"No gene is called “{text}” or anything near it.")]
-    return [html.P(f"No gene starts with “{text}”. Near matches:"), *rows] if is_near else [*rows]
+        return Matches(f"No gene is called “{text}” or anything near it.")
+    hint = f"No gene starts with “{text}”. Near matches:" if is_near else ""
+    return Matches(hint, [(label, name if name != label else "") for label, name in found])
 
 
-def list_hint(n_names: int) -> list[Component]:
-    return [html.P(f"Enter adds up these {n_names:,} genes as one score.")]
+def list_hint(n_names: int) -> Matches:
+    return Matches(f"Enter adds up these {n_names:,} genes as one score.")
 
 
 def chips(genes: Sequence[str], chosen: Sequence[str] = (), field: str = "gene") -> list[Component]:

@@ -2,7 +2,7 @@
 
 from typing import get_args
 
-from dash import dcc, html
+from dash import html
 from dash.development.base_component import Component
 
 from cellhood.analysis.counts import NO_COUNTS
@@ -17,7 +17,8 @@ from cellhood.components.status import status_card
 
 INDEX = """<!DOCTYPE html>
 <html lang="en">
-<head>{%metas%}<title>{%title%}</title><link rel="icon" href="assets/icon.svg">{%css%}</head>
+<head>{%metas%}<title>{%title%}</title><link rel="icon" href="assets/icon.svg">
+<script src="assets/natives.js"></script>{%css%}</head>
 <body>{%app_entry%}{%config%}{%scripts%}{%renderer%}</body>
 </html>"""
 _TEXT = marked(data_text="")  # see assets/parts.js
@@ -36,21 +37,19 @@ def page(plotly_script: str) -> Component:
     ]
     lesson = html.Aside(id="lesson", **marked(aria_label="Lesson"))
     body = html.Div([html.Div(sides, id="sides"), _main(), lesson], id="body")
-    stores = [dcc.Store(id=name) for name in ("hovered", "typed")]
     tip = html.Div(html.Div(id="tip-text"), id="tip")
-    return html.Div([_header(), body, _dialog(), tip, *stores], id="page", **marked(data_plotly=plotly_script))
+    return html.Div([_header(), body, _dialog(), tip], id="page", **marked(data_plotly=plotly_script))
 
 
 def frame_parts(dataset: Dataset, state: ViewState) -> Properties:
     """What the frame says about the open data."""
     badge = [html.Span("Simulated", className="badge")] if dataset.simulated else []
     about = [html.B(dataset.name), *badge, html.Span(f"{dataset.n_cells:,} cells")]
-    title = f"{dataset.name} · cellhood"
+    words = {"title": f"{dataset.name} · cellhood", "searchHint": f"Search {len(dataset.genes.names):,} genes"}
     return {
-        "@frame": {"view": state.view, "tab": state.tab, "hasLesson": bool(state.lesson), "title": title},
+        "@frame": {"view": state.view, "tab": state.tab, "hasLesson": bool(state.lesson), **words},
         "view-data": {"children": about, "title": f"What was found in {dataset.name}"},
         "view-residuals": {"disabled": not dataset.has_counts, "title": "" if dataset.has_counts else NO_COUNTS},
-        "search": {"placeholder": f"Search {len(dataset.genes.names):,} genes"},
     }
 
 

@@ -13,6 +13,7 @@ from anndata import AnnData
 from scipy import sparse
 
 from cellhood.analysis.arrays import Floats, Integers, Mask, fingerprint
+from cellhood.analysis.by_cell import stored_by_cell
 from cellhood.analysis.counts import NO_COUNTS, as_counts, cell_totals, counts_fingerprint, empty_cells_note
 from cellhood.analysis.errors import InputError, require_one_of
 from cellhood.analysis.explorer.columns import Groups, Measure, as_column
@@ -67,9 +68,7 @@ class Dataset:
             self._take_counts(as_counts(adata.X))
             self.notes += [f"Counts come from {place}."] * (place != "X")
         else:
-            self.matrix = sparse.csr_array(
-                adata.shape if adata.X is None else adata.X, dtype=np.float32
-            ).sorted_indices()
+            self.matrix = stored_by_cell(sparse.csr_array(adata.shape) if adata.X is None else adata.X).sorted_indices()
             self.counts_key = counts_fingerprint(self.matrix)
         self.listed = self.matrix  # with the genes that only some samples list
         require_enough_cells(len(self.rows))

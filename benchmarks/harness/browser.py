@@ -35,6 +35,7 @@ class PageError(Exception):
 @dataclass(frozen=True)
 class Lap:
     first: float
+    bar: float | None
     done: float
     is_progress: bool
 
@@ -91,7 +92,7 @@ class Visit:
         found = self.page.evaluate("window.lap")
         if found["problem"]:
             raise PageError(found["problem"])
-        return Lap(found["first"], found["done"], found["isProgress"])
+        return Lap(found["first"], found["bar"], found["done"], found["isProgress"])
 
     def press(self, key: str, *, is_local: bool = False) -> Lap:
         return self.lap(lambda: self.page.keyboard.press(key), "keydown", is_local=is_local)

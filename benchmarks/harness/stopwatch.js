@@ -1,5 +1,6 @@
 // Times an action in cellhood's page, from the user's event to the end of a painted frame, in seconds.
-// `first` is the next frame; `done` the one with the server's answer, which is the new picture or a progress bar.
+// `first` is the next frame; `done` the one with the server's answer, which is the new picture or a job's progress.
+// `bar` is when the bar along the top appears: its delay after the frame that starts it, from where the compositor runs it.
 async ({ trigger, isLocal, isSettled }) => {
   const PATIENCE_MS = 20_000;
   const UNASKED_MS = 1500;
@@ -15,14 +16,16 @@ async ({ trigger, isLocal, isSettled }) => {
     const watcher = new MutationObserver(() => (hasAsked ||= isAsking()));
     watcher.observe(document.body, { attributeFilter: ["class"] });
     try {
-      for (let first; elapsed() < (hasAsked ? PATIENCE_MS : UNASKED_MS); ) {
+      for (let first, bar = null; elapsed() < (hasAsked ? PATIENCE_MS : UNASKED_MS); ) {
         // Judged before the frame is painted, so that the frame is known to hold the answer.
         await new Promise(requestAnimationFrame);
         const isAnswered = hasAsked && !isAsking() && (settled() || showsProgress());
         const isProgress = showsProgress();
+        const delay = isAsking() ? parseFloat(getComputedStyle(document.body, "::before").animationDelay) : null;
         await new Promise((done) => setTimeout(done));
         first ??= elapsed() / 1000;
-        if (isAnswered) return { first, done: elapsed() / 1000, isProgress, problem: shownProblem() ?? "" };
+        if (delay) bar ??= elapsed() / 1000 + delay;
+        if (isAnswered) return { first, bar, done: elapsed() / 1000, isProgress, problem: shownProblem() ?? "" };
       }
       return { problem: hasAsked ? "no answer" : "the page did not react" };
     } finally {

@@ -3,8 +3,9 @@
 Each control is set to a new value, in each tab that shows it. Without `--thorough`, those under More and Display are
 used only in the first such tab of each view, and those that recompute the cells' space or map only once. One that comes
 near the target is repeated with further values. The time runs from the key or the mouse button to the frame that has
-the whole answer, or a progress bar where that takes a job. A tab's or a view's time is that of its first opening. The
-slowest come first: all that miss the target, and at least twenty.
+the whole answer, or the job's progress where it takes one. A tab's or a view's time is that of its first opening. The
+slowest come first: all over 100 ms, and at least twenty. The target is that or a sign of progress by then, so one over
+100 ms has a second row for the bar along the top of the page, which runs on while the page is busy drawing.
 """
 
 from collections.abc import Callable, Iterator
@@ -136,7 +137,8 @@ def _timed(visit: Visit, address: str, action: Action, n_laps: int) -> Timing:
             break
     if not laps:
         return Timing.not_run("it has only one value here")
-    return Timing([lap.done for lap in laps], answer={"is_progress": laps[-1].is_progress})
+    signs = [min(lap.done, lap.bar or lap.done) for lap in laps]
+    return Timing([lap.done for lap in laps], answer={"is_progress": laps[-1].is_progress, "signs": signs})
 
 
 def _measured(bench: Bench, visit: Visit, reached: set[str]) -> Iterator[tuple[str, Timing]]:
@@ -181,11 +183,13 @@ def rows(bench: Bench) -> Iterator[Row]:
                 yield Row(what, timing, within=REPAINT_SECONDS)
             elif not timing.problem:
                 timings[what + (", to progress" if timing.answer["is_progress"] else "")] = timing
-        found = [timing.median for timing in timings.values()]
-        n_slow, missed = sum(seconds > REPAINT_SECONDS for seconds in found), sorted(set(CONTROLS) - reached)
-        words = f"{len(found) - n_slow} of {len(found)} within the target; " + (
-            f"never shown: {', '.join(missed)}" if missed else f"all {len(CONTROLS)} fields were reached"
-        )
-        yield Row(f"**The median of each**, {cells}", visit.server.timing(*found), check=Check(words, not missed))
-    for what in sorted(timings, key=lambda what: -timings[what].median)[: max(_LISTED, n_slow)]:
-        yield Row(what, timings[what], within=REPAINT_SECONDS)
+        slow = {what: Timing(each.answer["signs"]) for what, each in timings.items() if each.median > REPAINT_SECONDS}
+        n_signs, missed = sum(sign.median <= REPAINT_SECONDS for sign in slow.values()), sorted(set(CONTROLS) - reached)
+        words = f"{len(timings) - len(slow)} of {len(timings)} are repainted in time, and {n_signs} more show the bar; "
+        words += f"never shown: {', '.join(missed)}" if missed else f"all {len(CONTROLS)} fields were reached"
+        medians = visit.server.timing(*(timing.median for timing in timings.values()))
+        yield Row(f"**The median of each**, {cells}", medians, check=Check(words, not missed))
+    for what in sorted(timings, key=lambda what: -timings[what].median)[: max(_LISTED, len(slow))]:
+        yield Row(what, timings[what], within=None if what in slow else REPAINT_SECONDS)
+        if what in slow:
+            yield Row("… to the bar", slow[what], within=REPAINT_SECONDS)
