@@ -158,12 +158,16 @@
   }
 
   /** The largest groups come first, and each later label moves up or down until it covers none of them. */
-  function placeLabels({ scale, left, top }) {
+  function placeLabels({ width, height, scale, left, top }) {
     const [placed, line] = [[], LABEL_PIXELS * cellhood.display.enlargement()];
-    for (const { x: across, y: up, text } of style.labels) {
-      const [x, y, half] = [left + across * scale, top - up * scale, text.length * line * 0.25];
+    const within = (at, edge, size) => Math.max(edge, Math.min(at, size - edge));
+    for (const { x: across, y: up, reach, text } of style.labels) {
+      const [groupX, groupY, half] = [left + across * scale, top - up * scale, text.length * line * 0.25];
+      if (groupX < 0 || groupX > width || groupY < 0 || groupY > height) continue;
+      const rise = reach * scale < line / 3 ? line : 0; // off a group that it would hide
+      const [x, y] = [within(groupX, half + 4, width), within(groupY - rise, line / 2, height)];
       const isFree = (at) => placed.every((other) => Math.abs(other.x - x) > half + other.half || Math.abs(other.y - at) >= line);
-      const steps = [0, 0.5, -0.5, 1, -1, 1.5, -1.5, 2, -2].map((step) => y + step * line);
+      const steps = [0, 0.5, -0.5, 1, -1, 1.5, -1.5, 2, -2].map((step) => within(y + step * line, line / 2, height));
       placed.push({ x, y: steps.find(isFree) ?? y, half, text });
     }
     return placed;

@@ -193,15 +193,17 @@ Object.assign((window.cellhood ??= {}), (() => {
     return (await post(route, JSON.stringify({ ...common(), address: shown ?? "", ...details }))).answer;
   }
 
+  /** At a pause in typing, fetch what Enter would. */
   function anticipate(text) {
     clearTimeout(typing);
-    if (text.trim().length > 1) typing = setTimeout(askEarly, PAUSE_MS, text);
+    const isTyping = () => document.activeElement.id === "search";
+    if (text.trim().length > 1) typing = setTimeout(() => isTyping() && askEarly({ search: text }), PAUSE_MS);
   }
 
-  /** At a pause in typing, fetch what Enter would. It is used only if Enter would send the very same request. */
-  function askEarly(text) {
-    if (outstanding || isWaiting || document.activeElement.id !== "search") return;
-    const body = JSON.stringify(requestWith({ search: text }));
+  /** The answer is used only if the next request is the very same. */
+  function askEarly(extras) {
+    if (outstanding || isWaiting) return;
+    const body = JSON.stringify(requestWith(extras));
     early = { body, sent: post("answer", body) };
   }
 
@@ -220,6 +222,7 @@ Object.assign((window.cellhood ??= {}), (() => {
     return !isWaiting;
   }
 
+  addEventListener("DOMContentLoaded", () => askEarly({})); // while Dash builds the page
   const address = () => new URLSearchParams(query);
   return { start, address, change, go, command, zoomed, pick, find, lookUp, anticipate, openDialog, describe };
 })());

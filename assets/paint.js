@@ -4,6 +4,7 @@
   const UNLIT_OPACITY = { light: 0.4, dark: 0.6 };
   const UNLIT_SIZE = 0.6; // smaller too, since a pale colour cannot fade much
   const OVERHANG = 40; // pixels beyond the edge from which a disc can reach in
+  const MANY_CROSSES = 100;
   let recent = [];
 
   const channels = (hex) => [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16));
@@ -141,8 +142,9 @@
       pen.beginPath();
       pen.arc(...place(cell), size, 0, 2 * Math.PI);
     };
-    const arm = Math.max(2.5 * ratio, 1.3 * radius);
-    Object.assign(pen, { strokeStyle: ink, lineWidth: 1.2 * ratio });
+    const boldness = crosses.length > MANY_CROSSES ? 0.55 : 1; // or they would hide the cells
+    const arm = Math.max(2.5 * ratio * boldness, 1.3 * radius);
+    Object.assign(pen, { strokeStyle: ink, lineWidth: 1.2 * ratio * boldness });
     pen.beginPath();
     for (const [x, y] of crosses.map(place)) {
       for (const slope of [arm, -arm]) {

@@ -18,10 +18,14 @@ _LARGEST_DOT = 15
 _SIZE_KEYS = (0.25, 0.5, 1)
 
 
+def higher_genes(found: pd.DataFrame) -> pd.Index:
+    return found.index[(found["score"] > 0) & (found["adjusted_pvalue"] < 0.05)]
+
+
 def scene(found: pd.DataFrame, dots: Dots, layer: Layer, has_second: bool) -> Scene:
     n_cells, n_against, in_both = (found.attrs[name] for name in ("cells", "against", "in_both"))
     other = f"the {n_against:,} of the second selection" if has_second else f"the other {n_against:,}"
-    higher = found.index[(found["score"] > 0) & (found["adjusted_pvalue"] < 0.05)]
+    higher = higher_genes(found)
     subject = f"{len(higher):,} genes rank" if len(higher) > 1 else "One gene ranks" if len(higher) else "No gene ranks"
     leaders = f"; the best: {', '.join(higher[:3])}" if len(higher) else ""
     notes = [

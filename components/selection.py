@@ -15,6 +15,7 @@ from cellhood.components.actions import commands, link, marked, selects
 from cellhood.components.controls import fields
 from cellhood.components.dialogs import download
 from cellhood.components.genes import chips
+from cellhood.components.markers import higher_genes
 from cellhood.components.scene import Properties
 from cellhood.components.wording import counted, percent
 
@@ -94,7 +95,7 @@ def top_markers(found: pd.DataFrame | str, has_second: bool) -> list[Component]:
     more = link("Table and dot plot", view="smooth", tab="markers")
     if isinstance(found, str):
         return [heading, html.P(found), more]
-    best = found.index[(found["score"] > 0) & (found["adjusted_pvalue"] < 0.05)][:_TOP_MARKERS]
+    best = higher_genes(found)[:_TOP_MARKERS]
     return [heading, html.Div(chips(best), className="buttons") if len(best) else html.P("No gene stands out."), more]
 
 
@@ -118,7 +119,7 @@ def breadcrumb(steps: list[str], state: ViewState) -> list[Component]:
 
 def _make_up(column: Groups) -> Component:
     n_cells = len(column.codes)
-    present = np.argsort(-column.sizes, kind="stable")[: np.count_nonzero(column.sizes)]
+    present = column.largest_first
     rows = [
         html.Button(
             column.labels[code],

@@ -45,8 +45,8 @@ def recoloured(scene: Scene, state: ViewState) -> Scene:
 def split(scene: Scene, column: Groups) -> Scene:
     """The last map once for each of the largest groups, on one scale, in place of all the panels."""
     codes = np.where(column.codes < 0, len(column.labels), column.codes)
-    sizes, names = np.append(column.sizes, column.n_missing), [*column.labels, f"No {column.name}"]
-    shown = np.sort(np.argsort(-sizes, kind="stable")[: min(SLOTS["map"], np.count_nonzero(sizes))])
+    whole = Groups(column.name, codes, [*column.labels, f"No {column.name}"])
+    sizes, names, shown = whole.sizes, whole.labels, np.sort(whole.largest_first[: SLOTS["map"]])
     places = np.full(len(names), MISSING_CODE, np.uint8)
     places[shown] = np.arange(len(shown))
     layer = scene.layers[-1]
@@ -63,12 +63,15 @@ def split(scene: Scene, column: Groups) -> Scene:
 
 
 def labels(positions: Floats, column: Groups) -> list[dict[str, Any]]:
-    """Each of the largest groups' names, where it is densest: its median may lie between two islands."""
+    """Each of the largest groups' names, where it is densest: its median may lie between two islands.
+
+    A third of its cells lie within `reach` of there.
+    """
     placed, found = np.isfinite(positions).all(axis=1), []
-    for code in np.argsort(-column.sizes, kind="stable")[:_MOST_LABELS]:
+    for code in column.largest_first[:_MOST_LABELS]:
         if len(own := positions[placed & (column.codes == code)]):
             own = own[:: len(own) // _CELLS_FOR_A_LABEL + 1]
-            gaps = np.sort(np.linalg.norm(own[:, None] - own, axis=2), axis=1)
-            x, y = own[gaps[:, len(own) // 3].argmin()].tolist()
-            found.append({"x": x, "y": y, "text": shortened(column.labels[code], 24)})
+            reaches = np.sort(np.linalg.norm(own[:, None] - own, axis=2), axis=1)[:, len(own) // 3]
+            (x, y), text = own[reaches.argmin()].tolist(), shortened(column.labels[code], 24)
+            found.append({"x": x, "y": y, "reach": float(reaches.min()), "text": text})
     return found

@@ -30,6 +30,11 @@ class Groups:
         return [self.labels[code] for code in np.flatnonzero(self.sizes)]
 
     @property
+    def largest_first(self) -> Integers:
+        """The codes of the groups that have cells."""
+        return np.argsort(-self.sizes, kind="stable")[: np.count_nonzero(self.sizes)]
+
+    @property
     def n_missing(self) -> int:
         return len(self.codes) - int(self.sizes.sum())
 

@@ -17,8 +17,8 @@ def side_labels(space: Space) -> Integers:
     if not (state.reference and state.treated) or state.reference == state.treated:
         raise InputError(f"A difference needs two different groups of {state.condition}; choose two, or more cells.")
     column = space.groupings[state.condition]
-    names = np.array([*column.labels, ""])[column.codes]
-    labels = np.select([names == state.reference, names == state.treated], [REFERENCE, TREATED], -1)
+    side_of = {state.reference: REFERENCE, state.treated: TREATED}
+    labels = np.array([*(side_of.get(name, -1) for name in column.labels), -1])[column.codes]
     require_groups_of(state.k, labels, (state.reference, state.treated))
     return labels
 

@@ -98,8 +98,7 @@ def with_cell(drawn: Scene, found: Comparison, cell: int, neighbours: Integers, 
 
 
 def _make_up(column: Groups) -> str:
-    present = np.argsort(-column.sizes, kind="stable")[: np.count_nonzero(column.sizes)]
-    parts = [f"{column.sizes[code]} {column.labels[code]}" for code in present]
+    parts = [f"{column.sizes[code]} {column.labels[code]}" for code in column.largest_first]
     return ", ".join(parts + [f"{column.n_missing} unlabelled"] * bool(column.n_missing))
 
 
