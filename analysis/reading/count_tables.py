@@ -26,6 +26,7 @@ from cellhood.analysis.reading.names import (
 from cellhood.analysis.reading.numbers import MARKS, as_number, fitting_marks, has_mark, is_missing, is_number
 from cellhood.analysis.reading.report import Findings
 from cellhood.analysis.reading.sample import Sample, compact, frame, stacked
+from cellhood.analysis.reading.small_counts import small_counts
 from cellhood.analysis.reading.text import Table
 from cellhood.analysis.wording import counted, listed
 
@@ -317,15 +318,23 @@ def _blocks(
 def _plain_block(table: Table, block: list[tuple[int, str]], n_labels: int, mark: str) -> tuple[Any, Any] | None:
     """Labels and values by NumPy's parser, which is ten times faster; None if anything needs a closer look."""
     parts = [line.split(table.delimiter, n_labels) for _, line in block]
-    labels = [[re.sub(r'^"([^"]*)"$', r"\1", field.strip()).strip() for field in fields[:-1]] for fields in parts]
+    labels = [[_unquoted(field.strip()) for field in fields[:-1]] for fields in parts]
     rests = [fields[-1] for fields in parts]
-    if any(len(row) != n_labels or any(re.search('^#|"', label) for label in row) for row in labels):
+    if any(len(row) != n_labels or any(label[:1] == "#" or '"' in label for label in row) for row in labels):
+        return None
+    if n_labels and table.header[:n_labels] in labels:  # a repeated header passes for counts where cells are numbered
         return None
     if mark == "comma" or (not mark and any("." in rest for rest in rests)):
         return None
-    try:
-        values = np.loadtxt(rests, np.float64 if mark else np.int64, delimiter=table.delimiter, comments=None, ndmin=2)
-    except ValueError:
-        return None
-    is_whole = values.shape == (len(block), len(table.header) - n_labels) and not np.isnan(values).any()
+    width, kind = len(table.header) - n_labels, np.float64 if mark else np.int64
+    if (values := small_counts(rests, table.delimiter, width)) is None:
+        try:
+            values = np.loadtxt(rests, kind, delimiter=table.delimiter, comments=None, ndmin=2)
+        except ValueError:
+            return None
+    is_whole = values.shape == (len(block), width) and not np.isnan(values).any()
     return (np.array(labels, object).reshape(len(block), n_labels), values) if is_whole else None
+
+
+def _unquoted(field: str) -> str:
+    return field[1:-1].strip() if len(field) > 1 and field[0] == field[-1] == '"' else field

@@ -32,10 +32,19 @@ def stacked(name: str, blocks: Iterable[Any]) -> sparse.csr_matrix:
     """Dense blocks of rows as one sparse matrix, with only one block dense at a time."""
     parts, n_entries = [], 0
     for block in blocks:
-        parts.append(sparse.csr_matrix(compact(block)))
+        parts.append(_as_sparse(block))
         n_entries += parts[-1].nnz
         require_memory(name, 8 * n_entries)  # for the copy that joins them
     return sparse.vstack(parts, format="csr")
+
+
+def _as_sparse(block: Any) -> sparse.csr_matrix:
+    """Several times faster than SciPy's conversion, since NumPy searches flat booleans fastest."""
+    (n_rows, width), values = block.shape, block.ravel()
+    places = np.flatnonzero(values != 0)
+    bounds = np.searchsorted(places, np.arange(n_rows + 1) * width)
+    columns = places - np.repeat(np.arange(n_rows) * width, np.diff(bounds))
+    return sparse.csr_matrix((compact(values[places]), columns, bounds), shape=block.shape)
 
 
 def widened(matrix: sparse.csr_matrix, columns: Any, width: int) -> sparse.csr_matrix:

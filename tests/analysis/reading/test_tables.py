@@ -228,3 +228,18 @@ def test_metadata_numbered_by_cell_ranger_aggr_reaches_every_sample(written, cou
 def test_the_strands_that_star_counts_are_no_cells(written):
     adata = ch.read(written("N_unmapped\t9\t9\t9\nCD3D\t5\t2\t3\nLYZ\t1\t1\t0\nNKG7\t0\t0\t0\n"))
     assert adata.to_df().to_dict("records") == [{"CD3D": 5, "LYZ": 1, "NKG7": 0}]
+
+
+@pytest.mark.parametrize("depth", [1, 1000])
+def test_shallow_and_deep_counts_are_read_exactly(written, counts, same, depth):
+    counts = pd.concat([counts.add_suffix(f"-{n}") for n in range(8)], axis=1) * depth
+    counts.iloc[0, 0], counts.iloc[2, -1], counts.iloc[3], counts.iloc[-1, -1] = 10, 2**24 + 1, 0, 305
+    adata = ch.read(written(counts.to_csv()))
+    same(adata, counts)
+    assert (adata.X.nnz, adata.X.max()) == (np.count_nonzero(counts), 2**24 + 1)
+
+
+def test_a_repeated_header_of_numbered_cells_is_no_gene(written, counts, same):
+    counts.index = list("123456")
+    table = counts.T.rename_axis("gene")
+    same(ch.read(written(table[:2].to_csv() + table[2:].to_csv())), counts)
