@@ -174,6 +174,11 @@ def _read_long(table: Table, cell: int, gene: int, value: int, findings: Finding
     while block := list(islice(rows, _ROWS_AT_ONCE)):
         findings.progress(f"Reading {table.name}", None)
         fields = _whole_rows(table, block)
+        for row in np.flatnonzero((fields[:, [cell, gene]] == "").any(axis=1)):
+            if not any(map(_SUMMARY.fullmatch, fields[row, [cell, gene]])):
+                raise InputError(
+                    f"Line {block[row][0]:,} of {table.name} lacks its cell or gene; name both on every line."
+                )
         parts[value].append(numbers.parse(fields[:, [value]], [line for line, _ in block], [table.header[value]])[:, 0])
         for axis, known in names.items():
             codes, labels = pd.factorize(fields[:, axis])
@@ -199,7 +204,21 @@ def _read_long(table: Table, cell: int, gene: int, value: int, findings: Finding
             columns[free_name(further.pop(place), columns)] = typed(pd.Series(list(names[place])).iloc[by_cell])
     if further:
         findings.set_aside.append(f"The columns {listed(further.values())} of {table.name}, for not describing cells.")
-    return AnnData(matrix, frame(names[cell], columns), frame(names[gene]))
+    return AnnData(*_without_summaries(table, matrix, frame(names[cell], columns), frame(names[gene]), findings))
+
+
+def _without_summaries(
+    table: Table, matrix: Any, rows: pd.DataFrame, columns: pd.DataFrame, findings: Findings
+) -> tuple[Any, pd.DataFrame, pd.DataFrame]:
+    """A name is empty only beside a summary in a long table, and goes with it."""
+    is_row, is_column = (
+        np.array([bool(name) and not _SUMMARY.fullmatch(name) for name in axis.index], bool) for axis in (rows, columns)
+    )
+    if is_row.all() and is_column.all():
+        return matrix, rows, columns
+    summaries = listed(filter(None, [*rows.index[~is_row], *columns.index[~is_column]]))
+    findings.set_aside.append(f"{summaries} in {table.name}, because a summary is neither a gene nor a cell.")
+    return matrix[is_row][:, is_column], rows[is_row], columns[is_column]
 
 
 def _whole_rows(table: Table, block: list[tuple[int, list[str]]]) -> Any:
@@ -232,11 +251,7 @@ def _read_wide(table: Table, findings: Findings) -> AnnData:
         columns[free_name(row[0], columns)] = typed(pd.Series(row).iloc[counted_columns])
     if above:
         findings.found.append(f"The rows {listed(columns.columns)} of {table.name} describe its columns.")
-    is_row, is_column = (~np.asarray(axis.index.str.fullmatch(_SUMMARY), bool) for axis in (rows, columns))
-    if not (is_row.all() and is_column.all()):
-        summaries = listed([*rows.index[~is_row], *columns.index[~is_column]])
-        findings.set_aside.append(f"{summaries} in {table.name}, because a summary is neither a gene nor a cell.")
-        matrix, rows, columns = matrix[is_row][:, is_column], rows[is_row], columns[is_column]
+    matrix, rows, columns = _without_summaries(table, matrix, rows, columns, findings)
     if len(rows.columns):
         findings.found.append(f"The columns {listed(rows.columns)} of {table.name} describe its rows.")
     corner = header[described[0]] if described else ""

@@ -68,7 +68,8 @@ def _numbers(texts: Any, mark: str) -> Any:
 def _remark_on_labels(name: str, labels: pd.Index, table: Table, findings: Findings) -> None:
     """Typing errors are pointed out and never mended."""
     strays = [label for label in labels[:1000] if not is_number(label)]
-    if 0 < len(strays) < len(labels[:1000]) / 4:
+    are_percentages = all(is_number(label.removesuffix("%").strip()) for label in strays)
+    if strays and (are_percentages or len(strays) < len(labels[:1000]) / 4):
         findings.found.append(f"{name} in {table.name} is read as labels and not numbers, because of {strays[0]!r}.")
     elif len(labels) <= MOST_LISTED_GROUPS:
         alike = labels.str.normalize("NFKC").str.casefold().str.rstrip(".").duplicated(keep=False)

@@ -243,3 +243,23 @@ def test_a_repeated_header_of_numbered_cells_is_no_gene(written, counts, same):
     counts.index = list("123456")
     table = counts.T.rename_axis("gene")
     same(ch.read(written(table[:2].to_csv() + table[2:].to_csv())), counts)
+
+
+@pytest.mark.parametrize("total", ["Total,,61", ",Sum,61", "{},total,9"])
+def test_the_totals_of_a_long_table_are_set_aside(written, counts, same, total):
+    long = counts.stack().rename_axis(["cell", "gene"]).rename("count").to_csv()
+    adata = ch.read(written(long + total.format(counts.index[0])))
+    same(adata, counts)
+    assert "a summary is neither" in report_of(adata).text()
+
+
+def test_a_long_table_that_names_each_cell_only_once_is_refused(written, counts):
+    long = counts.stack().rename_axis(["cell", "gene"]).rename("count").reset_index()
+    with pytest.raises(ch.InputError, match=r"Line 3 of counts\.csv lacks its cell or gene"):
+        ch.read(written(long.assign(cell=long["cell"].drop_duplicates()).to_csv(index=False)))
+
+
+def test_percentages_that_become_labels_are_pointed_out(written, counts):
+    labels = pd.DataFrame({"mito": [f"{n}.5%" for n in range(6)]}, counts.index)
+    report = ch.inspect(written(counts.to_csv()), metadata=written(labels.to_csv(), "m.csv"))
+    assert "mito in m.csv is read as labels and not numbers, because of '0.5%'." in report.found
