@@ -19,8 +19,8 @@ _LEAST_SCORE = 1.0
 
 # The patterns are matched in lower case.
 CONTROL_LABELS = (
-    r"ctrl|control|^ctl|^un.?(?:stim|treat|infect|expos|perturb|inj|vacc|aff)|^wt$|wild|healthy|normal|vehicle|mock"
-    r"|dmso|^pbs$|^sham|saline|baseline|placebo"
+    r"ctrl|(?<!un)control|^ctl|^(?:un|non).?(?:stim|treat|infect|expos|perturb|inj|vacc|aff)|^wt$|wild"
+    r"|(?<!un)healthy|(?<!ab)normal|vehicle|mock|dmso|^pbs$|^sham|saline|baseline|placebo"
 )
 _TREATED_LABELS = r"stim|treat|^ko$|knock|mutant|tumou?r|disease|infect|^lps|^ifn|drug|^case"
 _DONOR_LABELS = r"^(?:patient|donor|subject|indiv\w*|mouse|human|animal|pt|p|rep\w*)[ _.-]?(?:\d+|[a-z])$"

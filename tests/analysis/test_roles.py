@@ -1,7 +1,10 @@
+import re
+
 import numpy as np
 import pandas as pd
+import pytest
 
-from cellhood.analysis.roles import find_roles, is_grouping
+from cellhood.analysis.roles import CONTROL_LABELS, find_roles, is_grouping
 
 RNG = np.random.default_rng(0)
 BARCODES = ["".join(letters) for letters in RNG.choice(list("ACGT"), (400, 14))]
@@ -49,3 +52,9 @@ def test_a_label_column_of_cell_types_is_no_condition_and_batch_b_is_no_cell_typ
 def test_whole_numbers_are_labels_where_they_are_few_or_named_so():
     many = pd.Series(np.arange(400) % 50)
     assert [is_grouping(column) for column in (many % 3, many, many.rename("batch"), many % 3 / 2)] == [1, 0, 1, 0]
+
+
+@pytest.mark.parametrize("labels", [("normal", "abnormal"), ("healthy", "unhealthy"), ("non-infected", "infected")])
+def test_a_negation_tells_the_control_from_the_other_group(labels):
+    assert [label for label in labels if re.search(CONTROL_LABELS, label)] == [labels[0]]
+    assert likeliest({"x": RNG.choice(labels, 400)})["condition"] == "x"
