@@ -1,5 +1,6 @@
 """The lessons of one server, and the explanation of each tab."""
 
+import math
 import re
 from functools import lru_cache
 from pathlib import Path
@@ -57,11 +58,16 @@ def explanation(tab: str) -> str:
 def _files_in(folder: Path) -> dict[str, Path]:
     """A leading number sets the order, and is left out of the name unless that would make two alike."""
     found: dict[str, Path] = {}
-    for path in sorted(folder.glob("*.md")):
+    for path in sorted(folder.glob("*.md"), key=_place):
         if path.is_file() and not path.name.lower().startswith((".", "readme.")):
             name = re.sub(r"^[0-9]+[-_](?=.)", "", path.stem)
             found[path.stem if name in found else name] = path
     return found
+
+
+def _place(path: Path) -> tuple[float, Path]:
+    number = re.match("[0-9]+", path.name)
+    return int(number[0]) if number else math.inf, path
 
 
 def _read(path: Path) -> Lesson:

@@ -88,7 +88,7 @@ def test_a_folder_is_checked_at_once_with_the_file_and_line_of_each_mistake(tmp_
 
 
 def test_a_teachers_lessons_come_first_and_replace_those_of_their_name(tmp_path):
-    for name in ("2-extra.md", "1-batches.md"):
+    for name in ("10-extra.md", "2-batches.md"):
         (tmp_path / name).write_bytes(SOUND.replace("\n", "\r\n").encode("utf-8-sig"))
     library = Library(tmp_path)
     assert library.names() == ["batches", "extra", "smoothing", "residuals", "conditions", "hierarchies"]
