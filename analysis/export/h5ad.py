@@ -2,8 +2,7 @@
 
 import re
 import uuid
-from collections.abc import Container, Iterable
-from itertools import count
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 import numpy as np
@@ -12,14 +11,14 @@ from anndata import AnnData
 from pandas.api import types
 
 from cellhood.analysis.errors import InputError
+from cellhood.analysis.reading.columns import free_name, storable_name
 
 _UNWRITABLE = re.compile("[\0\ud800-\udfff]")
 
 
-def free_name(name: str, taken: Container[str]) -> str:
+def name_beside(name: str, taken: Collection[str]) -> str:
     """The name itself, or else the first of name_cellhood, name_cellhood_2, ... that is not taken."""
-    suffixes = ("" if n == 0 else "_cellhood" if n == 1 else f"_cellhood_{n}" for n in count())
-    return next(name + suffix for suffix in suffixes if name + suffix not in taken)
+    return free_name(f"{name}_cellhood", taken) if name in taken else name
 
 
 def write(adata: AnnData, path: Path) -> None:
@@ -57,11 +56,10 @@ def write(adata: AnnData, path: Path) -> None:
 
 
 def _writable_names(names: list[str]) -> list[str]:
-    """HDF5 reads a slash or a dot as a path, and anndata keeps _index for itself."""
     new: list[str] = []
     for place, name in enumerate(names):
-        plain = {"": "unnamed", ".": "unnamed", "_index": "index"}.get(name, _text(name).replace("/", "_"))
-        new.append(free_name(plain, new if plain == name else [*new, *names[place + 1 :]]))
+        plain = storable_name(_text(name))
+        new.append(name_beside(plain, new if plain == name else [*new, *names[place + 1 :]]))
     return new
 
 

@@ -14,8 +14,9 @@ from cellhood.analysis import measured
 from cellhood.analysis.errors import InputError
 from cellhood.analysis.explorer import hierarchy
 from cellhood.analysis.explorer.space import Space
-from cellhood.analysis.export.h5ad import free_name
+from cellhood.analysis.export.h5ad import name_beside
 from cellhood.analysis.export.parts import PARTS, Part
+from cellhood.analysis.export.tables import annotation_column
 from cellhood.analysis.hierarchy import records
 from cellhood.analysis.hierarchy.graphs import modularity, simple_graph
 from cellhood.analysis.hierarchy.result import LevelLengths
@@ -79,9 +80,7 @@ def _own_data(space: Space) -> AnnData:
     if coverage := dataset.coverage:
         adata.varm[measured.KEY] = pd.DataFrame(coverage.listed, adata.var_names, coverage.samples)
     for name in dataset.annotated:
-        column = dataset.annotations[name]
-        codes = column.codes[dataset.rows[cells]]
-        adata.obs[free_name(name, adata.obs)] = pd.Categorical.from_codes(codes, column.labels)
+        adata.obs[name_beside(name, adata.obs)] = annotation_column(dataset.annotations[name], dataset.rows[cells])
     return adata
 
 
@@ -90,7 +89,7 @@ def _add(adata: AnnData, space: Space, part: Part) -> dict[str, Any]:
     placed, record = np.isin(space.cells, part.cells), dict(part.summary)
     for slot in ("obs", "obsm", "var"):
         for wanted, values in getattr(part, slot).items():
-            name = free_name(wanted, getattr(adata, slot))
+            name = name_beside(wanted, getattr(adata, slot))
             is_whole = slot == "var" or placed.all()
             getattr(adata, slot)[name] = values.copy() if is_whole else records.for_all_cells(values, placed)
             record.setdefault(slot, []).append(name)
@@ -101,7 +100,7 @@ def _add_hierarchy(adata: AnnData, space: Space) -> str:
     found, points = hierarchy.hierarchy(space), space.points()
     assert found.lengths is not None
     taken = {str(name).rpartition("_level_")[0] for name in adata.obs}
-    key, labels = free_name(KEY, taken), found.tree.labels
+    key, labels = name_beside(KEY, taken), found.tree.labels
     graph = simple_graph(space.neighbours(GRAPH_K - 1, points).matrix())
     lengths = LevelLengths(found.lengths, np.array([modularity(graph, level) for level in labels]))
     params = {"deg_corr": found.degree_corrected, "random_seed": hierarchy.fit_options(space.state.fit)["seed"]}

@@ -18,6 +18,7 @@ from diskcache.core import DBNAME, MODE_BINARY
 
 from cellhood.analysis.errors import InputError
 from cellhood.analysis.jobs.job import Result
+from cellhood.analysis.storage.files import make_private
 
 DISK_BYTES = 8 << 30
 _SUFFIX = ".result"
@@ -61,7 +62,7 @@ class DiskCache:
         self._index: diskcache.Cache | None = None
         self._writing = RLock()  # so that a file being written is not taken for an orphan
         try:
-            _make_private(self._folder)
+            _claim(self._folder)
         except OSError as error:
             if error.errno not in _NO_SPACE:
                 raise InputError(
@@ -104,7 +105,7 @@ class DiskCache:
             return _connected(self._open(), action)
 
     def _open(self) -> diskcache.Cache:
-        _make_private(self._folder)
+        _claim(self._folder)
         self._index = _new_index(self._folder)
         _connected(self._index, self._remove_orphans)
         return self._index
@@ -148,10 +149,9 @@ def _unless_damaged() -> Iterator[None]:
             raise
 
 
-def _make_private(folder: Path) -> None:
+def _claim(folder: Path) -> None:
     """The folder above is the user's choice, so it is made private only if it is made here."""
-    folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    folder.mkdir(mode=0o700, exist_ok=True)
+    make_private(folder)
     if hasattr(os, "getuid") and folder.stat().st_uid != os.getuid():
         raise PermissionError(errno.EPERM, "it belongs to another user")
     folder.chmod(0o700)

@@ -48,9 +48,14 @@ def tidy(table: pd.DataFrame, kind: str, findings: Findings) -> pd.DataFrame:
     return pd.DataFrame(columns, index)
 
 
+def storable_name(name: str) -> str:
+    """HDF5 reads a slash or a dot as a path, and anndata keeps _index for itself."""
+    return {"": "unnamed", ".": "unnamed", "_index": "index"}.get(name, name.replace("/", "_"))
+
+
 def free_name(name: str, taken: Iterable[str]) -> str:
-    """`name`, or it with a number. A slash would start a group in an h5ad file, and _index is reserved there."""
-    name = "index" if name == "_index" else name.replace("/", "_") or "unnamed"
+    """`name` as an h5ad file can hold it, with a number if that is taken."""
+    name = storable_name(name)
     used, free, number = set(taken), name, 1
     while free in used:
         number += 1

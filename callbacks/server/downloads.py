@@ -14,7 +14,7 @@ from cellhood.analysis.explorer.shelf import Shelf
 from cellhood.analysis.explorer.space import Space
 from cellhood.analysis.export.h5ad import write
 from cellhood.analysis.export.results import results
-from cellhood.analysis.export.tables import as_csv
+from cellhood.analysis.export.tables import annotation_column, as_csv
 from cellhood.analysis.jobs.job import NotReadyError
 from cellhood.analysis.storage.files import saving
 from cellhood.callbacks.numbers import panel_numbers
@@ -43,8 +43,7 @@ def offer_downloads(server: Flask, shelf: Shelf) -> None:
         dataset, name = space().dataset, request.args.get("column", "")
         if name not in dataset.annotations:
             raise InputError("You have no such column on these data.")
-        column = dataset.annotations[name]
-        labels = pd.Categorical.from_codes(column.codes[dataset.rows], column.labels)
+        labels = annotation_column(dataset.annotations[name], dataset.rows)
         return _csv(as_csv(pd.DataFrame({name: labels}, dataset.cell_names.rename("cell"))), f"{file_name(name)}.csv")
 
     @server.get(f"/export/{COMPANION}")

@@ -263,3 +263,9 @@ def test_percentages_that_become_labels_are_pointed_out(written, counts):
     labels = pd.DataFrame({"mito": [f"{n}.5%" for n in range(6)]}, counts.index)
     report = ch.inspect(written(counts.to_csv()), metadata=written(labels.to_csv(), "m.csv"))
     assert "mito in m.csv is read as labels and not numbers, because of '0.5%'." in report.found
+
+
+def test_a_column_that_r_called_a_dot_can_be_saved(written, counts, tmp_path):
+    labels = written(pd.DataFrame({".": list("ABABAB")}, counts.index).to_csv(), "m.csv")
+    ch.read(written(counts.to_csv()), metadata=labels).write_h5ad(tmp_path / "saved.h5ad")
+    assert list(ch.read(tmp_path / "saved.h5ad").obs["unnamed"]) == list("ABABAB")
