@@ -1,9 +1,9 @@
 """The files that a view gives. Each is made from its address, so none names a path."""
 
 import io
-import shutil
-import tempfile
+from contextlib import ExitStack
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from threading import Semaphore
 
 import pandas as pd
@@ -25,6 +25,18 @@ from cellhood.components.code.script import script
 from cellhood.components.dialogs import file_name
 
 _EXPORTS_AT_ONCE = 2  # each holds a copy of the counts, and one of the server's threads
+
+
+class _FileWithCleanup(io.FileIO):
+    """The server closes it however a download ends. Windows cannot delete a file before that."""
+
+    def __init__(self, path: Path, cleanup: ExitStack) -> None:
+        self._cleanup = cleanup
+        super().__init__(path)
+
+    def close(self) -> None:
+        with self._cleanup:
+            super().close()
 
 
 def offer_downloads(server: Flask, shelf: Shelf) -> None:
@@ -58,16 +70,13 @@ def offer_downloads(server: Flask, shelf: Shelf) -> None:
             raise InputError("Others are exporting; try again in a moment.")
         try:
             shown = space()
-            with saving("The export"), tempfile.TemporaryDirectory() as folder:
-                write(results(shown), path := Path(folder) / "results.h5ad")
-                # Into a file that goes when it is closed, however the download ends.
-                copy = tempfile.TemporaryFile()  # noqa: SIM115
-                with path.open("rb") as written:
-                    shutil.copyfileobj(written, copy)
+            with saving("The export"), ExitStack() as cleanup:
+                path = Path(cleanup.enter_context(TemporaryDirectory(prefix="cellhood-"))) / "results.h5ad"
+                write(results(shown), path)
+                file = _FileWithCleanup(path, cleanup.pop_all())
         finally:
             exporting.release()
-        copy.seek(0)
-        return send_file(copy, as_attachment=True, download_name=f"{file_name(shown.dataset.name)}-cellhood.h5ad")
+        return send_file(file, as_attachment=True, download_name=f"{file_name(shown.dataset.name)}-cellhood.h5ad")
 
     @server.errorhandler(NotReadyError)
     def not_ready(error: NotReadyError) -> Response:

@@ -1,10 +1,12 @@
 import gzip
 import re
+import tempfile
 
 import pytest
 
+import cellhood as ch
 from cellhood.app import create_app
-from cellhood.callbacks.server import static
+from cellhood.callbacks.server import downloads, static
 from cellhood.callbacks.server.access import Access, token_for
 
 TOKEN = "0" * 32
@@ -92,3 +94,16 @@ def test_static_files_are_compressed_once_and_kept_by_the_browser(client_of, mon
             assert gzip.decompress(small.data) == plain.data
             assert (small.cache_control.max_age, small.cache_control.no_cache) == (365 * 24 * 3600, None)
     assert len(compressed) == len(files) > 20
+
+
+@pytest.mark.parametrize("is_read", [True, False])
+def test_an_export_is_on_disk_until_its_download_ends(client_of, simulated, tmp_path, monkeypatch, is_read):
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    monkeypatch.setattr(downloads, "results", lambda space: simulated[:20].copy())
+    with client_of().get("/export/results.h5ad") as answer:
+        assert len(list(scratch.rglob("*.h5ad"))) == 1
+        if is_read:
+            (tmp_path / "got.h5ad").write_bytes(answer.data)
+            assert (simulated.X[:20] != ch.read(tmp_path / "got.h5ad").X).nnz == 0
+    assert not list(scratch.iterdir())
