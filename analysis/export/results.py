@@ -26,6 +26,10 @@ from cellhood.analysis.jobs.job import NotReadyError
 
 FORMAT_VERSION = 1
 _LIBRARIES = ("cellhood", "anndata", "harmonypy", "numba", "numpy", "pandas", "pynndescent", "scipy", "umap-learn")
+_OMITTED = (
+    "This file does not replace its input. It lacks the input's layers, raw, obsp, varm, varp and uns, the entries of "
+    "obsm that are not coordinates, and any normalised X that came beside the counts."
+)
 
 
 def finished_parts(space: Space) -> tuple[dict[str, Part], dict[str, str]]:
@@ -65,6 +69,7 @@ def results(space: Space) -> AnnData:
         "analyses": analyses,
         "skipped": skipped,
         "notes": space.data_notes(),
+        "omitted": _OMITTED,
     }
     return adata
 

@@ -40,12 +40,15 @@ def run(
         if adata is not None:
             _scan(space.variant(view="residuals", tab="scan"))  # last, or it would hold up the fit in their lane
         awaited = list({status.key: status for status in space.awaited}.values())
+        unscanned = {}
         if stopped := next((status for status in awaited if status.state != "running"), None):
-            raise InputError(f"{stopped.title} {stopped.state}. {stopped.detail}")
+            if adata is None:
+                raise InputError(f"{stopped.title} {stopped.state}. {stopped.detail}")
+            awaited, unscanned = [], {"scan": stopped.detail}  # the file does not need it
         show(awaited)
         if adata is not None and not awaited:
             write(adata, out)
-            return adata.uns["cellhood"]["skipped"]
+            return adata.uns["cellhood"]["skipped"] | unscanned
         time.sleep(_POLL_SECONDS)
 
 

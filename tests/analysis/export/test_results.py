@@ -15,7 +15,7 @@ from cellhood.analysis.explorer.explorer import Explorer
 from cellhood.analysis.export.h5ad import write
 from cellhood.analysis.export.results import results
 from cellhood.analysis.export.unattended import run
-from cellhood.analysis.jobs.job import NotReadyError
+from cellhood.analysis.jobs.job import NotReadyError, Status
 from cellhood.analysis.storage.annotations import Annotation
 
 pytestmark = pytest.mark.filterwarnings("ignore::cellhood.DataWarning")
@@ -61,6 +61,7 @@ def test_the_file_holds_what_the_library_computes(cells, jobs, tmp_path):
     assert set(found.obsm) == {"X_pca", "X_anchors", "X_draw_graph_sfdp"}
     assert (notes["format_version"], notes["skipped"], notes["parameters"]["k"]) == (1, {}, 12)
     assert "tab=clusters" in notes["parameters"]["address"]
+    assert "lacks the input's layers" in notes["omitted"]
     assert notes["versions"]["numpy"] == np.__version__
 
     reopened = space_of(Explorer(Dataset(ch.read(tmp_path / "out.h5ad"), "again"), jobs), "groups")
@@ -156,6 +157,16 @@ def test_a_run_writes_the_pages_file_and_fills_the_cache(cells, jobs, tmp_path):
     page = results(space_of(explorer, k=11))
     write(page, tmp_path / "page.h5ad")
     pd.testing.assert_frame_equal(*(anndata.read_h5ad(tmp_path / name).obs for name in ("run.h5ad", "page.h5ad")))
+
+
+def test_a_failed_scan_does_not_cost_a_run_its_file(cells, jobs, tmp_path, monkeypatch):
+    def fail(space, k):
+        raise NotReadyError(Status("key", "Scanning all genes", "failed", "It ran out of memory."))
+
+    monkeypatch.setattr(smoothing, "scan", fail)
+    explorer = Explorer(Dataset(ch.adopt(cells), "test"), jobs)
+    assert run(explorer, state_of(k=11), tmp_path / "run.h5ad", list)["scan"] == "It ran out of memory."
+    assert "kbet_pvalue" in anndata.read_h5ad(tmp_path / "run.h5ad").obs
 
 
 def test_a_run_never_writes_to_an_input(cells, jobs, tmp_path):
