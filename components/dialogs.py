@@ -61,7 +61,10 @@ def export(scene: Scene, state: ViewState, results: Status | str | bool) -> list
     """`results` is the job that the h5ad waits for, why there is none, or whether it is ready."""
     panels = {name: panel for name, panel in scene.panels.items() if panel.numbers or not isinstance(panel, Sheet)}
     rows = [_panel_row(name, panel.title, state) for name, panel in panels.items()]
-    about = "The shown cells with their counts and every view's results at these settings, for scanpy and cellxgene."
+    about = (
+        "The shown cells with their counts and every view's results at these settings, for scanpy and cellxgene. "
+        "The input's other layers, graphs and uns are left out."
+    )
     return [
         html.H3("This view"),
         html.Div(rows or html.P("There is no plot here.", className="hint")),

@@ -22,6 +22,7 @@ from cellhood.analysis.hierarchy.stored import level_columns
 from cellhood.analysis.measured import coverage_of, only_shared
 from cellhood.analysis.preprocessing.result import require_enough_cells
 from cellhood.analysis.quality import Quality, measure
+from cellhood.analysis.reading.columns import NOT_COORDINATES
 from cellhood.analysis.reading.entry import report_of
 from cellhood.analysis.reading.options import NONE
 from cellhood.analysis.roles import MOST_LISTED_GROUPS, ROLES, find_roles
@@ -32,7 +33,6 @@ from cellhood.analysis.storage.annotations import Annotation
 ROLE_OPTIONS = (*ROLES, "embedding")
 _BLOOD_MARKERS = ("CD3D", "CD79A", "GNLY", "CD14", "FCGR3A", "PPBP", "ISG15")
 _SUGGESTIONS, _CELLS_FOR_SUGGESTIONS = 7, 5000
-_NOT_COORDINATES = ("true_factors", "CA_", "CM_")  # the simulated truth; the block model's affinities and marginals
 
 
 @dataclass(frozen=True)
@@ -256,4 +256,4 @@ class Dataset:
 
 
 def _may_be_coordinates(key: str, value: object) -> bool:
-    return isinstance(value, np.ndarray | pd.DataFrame) and not key.startswith(_NOT_COORDINATES)
+    return isinstance(value, np.ndarray | pd.DataFrame) and not key.startswith(NOT_COORDINATES)

@@ -60,6 +60,10 @@ class ScoreCurve:
     def best(self) -> int:
         return self.steps[int(self.scores.argmax())]
 
+    @property
+    def relative(self) -> Floats:
+        return self.scores - self.scores[self.steps.index(self.current)]
+
 
 def expression(space: Space, genes: tuple[str, ...] | None = None, *, thin: float = 1) -> Expression:
     genes = genes or space.state.gene

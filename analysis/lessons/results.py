@@ -70,11 +70,6 @@ def _scores(space: Space) -> smoothing.ScoreCurve:
     return smoothing.scores_by_k(space, gene, space.points(whole), space.within_reach(space.state.k)[0])
 
 
-def _score_below_best(space: Space) -> float:
-    curve = _scores(space)
-    return curve.scores.max() - curve.scores[curve.steps.index(curve.current)]
-
-
 def _residuals(space: Space) -> Residuals:
     gene, whole = smoothing.judged(space)
     return smoothing.residuals(space, gene, space.points(whole), space.within_reach(space.state.k)[0])[1]
@@ -190,7 +185,7 @@ RESULTS = {
     "own_weight": Result("share", lambda space: _smoother(space).own_weight),
     "effective_size": Result("number", lambda space: _smoother(space).effective_size),
     "best_k": Result("count", lambda space: _scores(space).best),
-    "score_below_best": Result("count", _score_below_best),
+    "score_below_best": Result("count", lambda space: _scores(space).relative.max()),
     "correlation": Result("signed", lambda space: smoothing.correlation(space).smoothed),
     "chance_correlation": Result("number", lambda space: smoothing.correlation(space).null_limit(smoothed=True)),
     "dispersion": Result("number", lambda space: _residuals(space).dispersion),

@@ -13,7 +13,7 @@ from cellhood.analysis.reading.report import Findings
 from cellhood.analysis.wording import counted, listed
 
 # The simulated truth, and the block model's affinities and marginals.
-NOT_COORDINATES = ("true_factors", "CA_", "CM_")
+NOT_COORDINATES = ("true_factors", "CA_", "CM_")  # the simulated truth; the block model's affinities and marginals
 _AXIS = re.compile(r"(?:X?_)?(.*?(?:umap|t.?sne|pca?|phate|harmony|diffmap|^fa|^dc).*?)[ _.-]?(\d+|[xyz])", re.I)
 _PLAIN_AXIS = re.compile(r"(?:X?_)?()([xyz])", re.IGNORECASE)
 

@@ -26,7 +26,6 @@ from cellhood.analysis.reading.names import (
 from cellhood.analysis.reading.numbers import MARKS, as_number, fitting_marks, has_mark, is_missing, is_number
 from cellhood.analysis.reading.report import Findings
 from cellhood.analysis.reading.sample import Sample, compact, frame, stacked
-from cellhood.analysis.reading.small_counts import small_counts
 from cellhood.analysis.reading.text import Table
 from cellhood.analysis.wording import counted, listed
 
@@ -246,6 +245,11 @@ def _read_wide(table: Table, findings: Findings) -> AnnData:
     above = list(takewhile(lambda row: _describes_columns(row, counted_columns), table.head[:-1]))
     matrix = stacked(table.name, _blocks(table, len(above), described, counted_columns, labels, findings))
     rows = _row_table([header[place] for place in described], np.concatenate(labels))
+    if len(counted_columns) == 1 and rows.index.nunique() <= len(rows) / 2:
+        raise InputError(
+            f"{table.name} repeats its names beside one column of counts; "
+            "a table with a line for each count needs a column of cells and one of genes."
+        )
     columns = frame(header[place] or f"column {place + 1}" for place in counted_columns)
     for row in above:
         columns[free_name(row[0], columns)] = typed(pd.Series(row).iloc[counted_columns])
@@ -341,13 +345,11 @@ def _plain_block(table: Table, block: list[tuple[int, str]], n_labels: int, mark
         return None
     if mark == "comma" or (not mark and any("." in rest for rest in rests)):
         return None
-    width, kind = len(table.header) - n_labels, np.float64 if mark else np.int64
-    if (values := small_counts(rests, table.delimiter, width)) is None:
-        try:
-            values = np.loadtxt(rests, kind, delimiter=table.delimiter, comments=None, ndmin=2)
-        except ValueError:
-            return None
-    is_whole = values.shape == (len(block), width) and not np.isnan(values).any()
+    try:
+        values = np.loadtxt(rests, np.float64 if mark else np.int64, delimiter=table.delimiter, comments=None, ndmin=2)
+    except ValueError:
+        return None
+    is_whole = values.shape == (len(block), len(table.header) - n_labels) and not np.isnan(values).any()
     return (np.array(labels, object).reshape(len(block), n_labels), values) if is_whole else None
 
 

@@ -12,7 +12,7 @@ from cellhood.analysis.hierarchy.posterior import Posterior
 from cellhood.components import palettes
 from cellhood.components.actions import link, option
 from cellhood.components.control_values import stepper
-from cellhood.components.figure import LEGEND_ON_TOP, Figure, axis, figure, reference_line
+from cellhood.components.figure import Figure, axis, figure, reference_line
 from cellhood.components.hierarchy.groups import origin_notes, stability_layer
 from cellhood.components.scene import Plot, Scene, Sheet, grid
 from cellhood.components.tables import table
@@ -44,7 +44,7 @@ def scene(whole: Hierarchy, level: int, stability: Floats, posterior: Posterior 
                 _marginals(marginals),
                 lambda: pd.DataFrame({"probability": marginals}).rename_axis("groups")[marginals > 0],
             ),
-            Plot("Trace of the chains", _trace(posterior), lambda: _trace_numbers(posterior)),
+            Plot("Trace of the chains; dashes end the warm-up", _trace(posterior), lambda: _trace_numbers(posterior)),
         ]
     return Scene(
         sentence,
@@ -106,8 +106,6 @@ def _trace(posterior: Posterior) -> Figure:
         for at, lengths in enumerate(posterior.lengths)
     ]
     span = [posterior.lengths.min(), posterior.lengths.max()]
-    end_of_warm_up = reference_line([posterior.warm_up] * 2, span) | {"name": "End of warm-up"}
-    margin = {"l": 76, "r": 16, "t": 8, "b": 44}
-    return figure(
-        [*chains, end_of_warm_up], axis("Round"), axis("Nats", tickformat=",d"), margin=margin, **LEGEND_ON_TOP
-    )
+    margin = {"l": 76, "r": 20, "t": 8, "b": 44}
+    lines = [*chains, reference_line([posterior.warm_up] * 2, span)]
+    return figure(lines, axis("Round"), axis("Nats", tickformat=",d"), margin=margin)

@@ -44,7 +44,7 @@ def scene(gene: str, result: Residuals, check: Check, measure: str, brush: str, 
         Plot(titles[0], plots.histogram(check), lambda: check.histogram),
         Plot(titles[1], plots.qq_plot(check, result, brush, selected), lambda: of_all_cells().qq),
         Plot(
-            "Residual against expected count",
+            "Pearson residual against expected count",
             plots.against_expected(result, selected),
             lambda: result.table[["expected", "residual"]].rename_axis("cell"),
         ),

@@ -89,5 +89,5 @@ def against_expected(result: Residuals, selected: Mask | None) -> Figure:
             dtick=1 if np.ptp(np.log10(edges)) > 1.3 else "D2",
             showgrid=False,
         ),
-        axis("Pearson residual", showgrid=False),
+        axis("Residual", showgrid=False),
     )

@@ -19,10 +19,10 @@ def scene(first: str, second: str, found: Correlation, selected: Mask | None) ->
         _against(f"Smoothed: r = {signed(found.smoothed)}", found.smoothed_values, first, second, selected),
         Plot(f"r in {len(found.null_smoothed)} unrelated simulated pairs", _null(found), lambda: _null_numbers(found)),
         _against(
-            f"One such pair, smoothed: r = {signed(shown_null)}",
+            f"One simulated pair, smoothed: r = {signed(shown_null)}",
             found.null_values,
-            f"Simulated, like {first}",
-            f"Simulated, like {second}",
+            f"Like {first}",
+            f"Like {second}",
         ),
     ]
     verdict = "beyond" if abs(found.smoothed) > limits[1] else "within"

@@ -4,7 +4,6 @@ from functools import partial
 
 import pandas as pd
 
-from cellhood.analysis.arrays import Floats
 from cellhood.analysis.explorer.smoothing import Expression, ScoreCurve
 from cellhood.components import palettes
 from cellhood.components.actions import link
@@ -37,15 +36,11 @@ def scene(gene: Expression, by_k: ScoreCurve, by_pcs: ScoreCurve) -> Scene:
 
 
 def _numbers(curve: ScoreCurve, field: str) -> pd.DataFrame:
-    return pd.DataFrame({field: curve.steps, "score": curve.scores, "relative_score": _relative(curve)})
-
-
-def _relative(curve: ScoreCurve) -> Floats:
-    return curve.scores - curve.scores[curve.steps.index(curve.current)]
+    return pd.DataFrame({field: curve.steps, "score": curve.scores, "relative_score": curve.relative})
 
 
 def _curve(curve: ScoreCurve, field: str, title: str) -> Figure:
-    change = _relative(curve)
+    change = curve.relative
     line = {
         "name": "score",
         "x": curve.steps,

@@ -269,3 +269,10 @@ def test_a_column_that_r_called_a_dot_can_be_saved(written, counts, tmp_path):
     labels = written(pd.DataFrame({".": list("ABABAB")}, counts.index).to_csv(), "m.csv")
     ch.read(written(counts.to_csv()), metadata=labels).write_h5ad(tmp_path / "saved.h5ad")
     assert list(ch.read(tmp_path / "saved.h5ad").obs["unnamed"]) == list("ABABAB")
+
+
+@pytest.mark.parametrize("lost", ["cell", "gene"])
+def test_a_long_table_without_its_cells_or_genes_is_refused(written, counts, lost):
+    long = counts.stack().rename_axis(["cell", "gene"]).rename("count").reset_index()
+    with pytest.raises(ch.InputError, match="needs a column of cells and one of genes"):
+        ch.read(written(long.drop(columns=lost).to_csv(index=False)))
