@@ -33,7 +33,7 @@ PARTS = (
     "integration", "markers", "reading", "library", "neighbours",
 )  # fmt: skip
 ON_REQUEST = ("neighbours",)
-BUDGET_MINUTES = 35
+BUDGET_MINUTES = 75
 
 
 def main() -> None:
@@ -72,7 +72,7 @@ def _options() -> argparse.Namespace:
     parser.add_argument("--minutes", type=float, help=f"stop after so long; {BUDGET_MINUTES} unless --thorough")
     effort = parser.add_mutually_exclusive_group()
     effort.add_argument("--quick", action="store_true", help="tiny sizes, as a smoke test; leaves docs/ alone")
-    effort.add_argument("--thorough", action="store_true", help="more runs, and the rows that take long; hours")
+    effort.add_argument("--thorough", action="store_true", help="more runs, and every call on every input; hours")
     options = parser.parse_args()
     if missing := [str(file) for file in options.files if not file.exists()]:
         parser.error(f"there is no {', '.join(missing)}")

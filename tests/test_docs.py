@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+import cellhood as ch
 from cellhood.analysis.explorer.state import TABS, ViewState
 
 ROOT = Path(__file__).parents[1]
@@ -21,3 +22,7 @@ def test_the_examples_run(page):
 def test_every_field_and_tab_of_an_address_is_documented():
     documented = set(re.findall(r"`(\w+)`", PAGES["addresses.md"]))
     assert {*ViewState.model_fields, *(tab for tabs in TABS.values() for tab in tabs)} <= documented
+
+
+def test_the_page_on_the_library_lists_every_public_name():
+    assert set(re.findall(r"`ch\.(\w+)`", PAGES["library.md"])) == set(ch.__all__)

@@ -19,7 +19,6 @@ from benchmarks.harness.environments import Environment, Peers
 from benchmarks.harness.inputs import Cells
 from benchmarks.harness.results import Timing
 
-ONLY_THOROUGH = Timing.not_run("too slow without `--thorough`")
 Timings = dict[str, Timing]
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import anndata
 
-from benchmarks.harness.bench import ONLY_THOROUGH, Bench
+from benchmarks.harness.bench import Bench
 from benchmarks.harness.processes import joined
 from benchmarks.harness.results import Check, Row
 
@@ -47,6 +47,6 @@ def rows(bench: Bench) -> Iterator[Row]:
         command = [*_CELLHOOD, "run", file, "-o", out, "--cache-dir", folder / "cache", "--data-dir", folder / "data"]
         for cache in ("empty", "filled"):
             out.unlink(missing_ok=True)
-            timing = ONLY_THOROUGH if bench.is_large(cells) and not plan.is_thorough else bench.run(command)
+            timing = bench.run(command)
             check = None if timing.problem else _has_results(out, cells.n_cells)
             yield Row(f"`cellhood run`, {cells}, {cache} cache", timing, check=check)

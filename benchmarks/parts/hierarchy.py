@@ -13,7 +13,7 @@ from scipy import sparse
 
 import cellhood as ch
 from benchmarks.harness import inputs
-from benchmarks.harness.bench import ONLY_THOROUGH, Bench, compared
+from benchmarks.harness.bench import Bench, compared
 from benchmarks.harness.child import Step, Steps, timed
 from benchmarks.harness.environments import GRAPH_TOOL
 from benchmarks.harness.results import Check, Row, Timing
@@ -73,10 +73,8 @@ def rows(bench: Bench) -> Iterator[Row]:
             theirs = bench.measure(block_model.fits, GRAPH_TOOL, graph=graph, **effort)["fit"]
         faster = 40 if bench.is_medium(cells) else 20
         yield Row(f"Fit, {cells}", ours, "graph-tool", theirs, faster, check=compared(no_longer, ours, theirs))
-    # The lasso's part waits for a fit of this size in the page, so by default it is not fitted twice.
-    (cells,), ours = bench.blood(plan.named), ONLY_THOROUGH
-    if plan.is_thorough:
-        ours = bench.measure(own_fits, graph=bench.derived(cells, inputs.graph), seeds=1)["fit"]
+    (cells,) = bench.blood(plan.named)
+    ours = bench.measure(own_fits, graph=bench.derived(cells, inputs.graph), seeds=1)["fit"]
     yield Row(f"Fit, {cells}", ours, "graph-tool", Timing.not_run("it would take hours"), within=90, within_bytes=2e9)
     for what, sizes, chances in (
         ("A planted hierarchy of 24 groups in 4", [100, 600, 2400], [0.2, 0.02, 0.001]),

@@ -12,7 +12,7 @@ import numpy as np
 
 import cellhood as ch
 from benchmarks.harness import inputs
-from benchmarks.harness.bench import ONLY_THOROUGH, Bench, compared
+from benchmarks.harness.bench import Bench, compared
 from benchmarks.harness.child import Step, Steps, timed
 from benchmarks.harness.environments import SCIB
 from benchmarks.harness.results import Check, Row
@@ -99,8 +99,6 @@ def rows(bench: Bench) -> Iterator[Row]:
                 yield Row(f"A move of the {slider} slider without drawing, {cells}", steps[slider].warm, within=0.01)
     components = bench.derived(mixed, inputs.components)
     n_cells = plan.large if plan.is_quick else MILLION
-    most = ONLY_THOROUGH
-    if plan.is_thorough or plan.is_quick:
-        most = bench.measure(own_resampled, components=components, n_cells=n_cells)["default"]
+    most = bench.measure(own_resampled, components=components, n_cells=n_cells)["default"]
     tested = "" if most.problem else f", of which {most.answer['n_tested']:,} are tested"
     yield Row(f"Default call, {n_cells:,} simulated cells{tested}, cold", most, within=120, within_bytes=4e9)

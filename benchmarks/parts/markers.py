@@ -10,7 +10,7 @@ import anndata
 import numpy as np
 
 import cellhood as ch
-from benchmarks.harness.bench import ONLY_THOROUGH, Bench, compared, every_step
+from benchmarks.harness.bench import Bench, compared
 from benchmarks.harness.child import Step, Steps, timed
 from benchmarks.harness.environments import PIPELINES
 from benchmarks.harness.inputs import gene_detected_in
@@ -64,7 +64,7 @@ def rows(bench: Bench) -> Iterator[Row]:
         given = {"counts": counts, "selections": bench.made(f"{cells.stem}-fifths.npz", two_selections, counts=counts)}
         is_cut = bench.is_large(cells) and not plan.is_thorough
         ours = bench.measure(own_library, **given, runs=2 if is_cut else 1 + plan.runs)["markers"].warm
-        theirs = every_step(ONLY_THOROUGH) if is_cut else bench.measure(scanpy_markers.markers, PIPELINES, **given)
+        theirs = bench.measure(scanpy_markers.markers, PIPELINES, **given)
         what, targets = f"`ch.markers`, {cells}", (10, 0.5) if has_targets else ()
         check = compared(same_scores, ours, theirs["corrected"])
         yield Row(what, ours, "scanpy, `tie_correct=True`", theirs["corrected"], *targets, check=check)

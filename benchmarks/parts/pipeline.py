@@ -13,7 +13,7 @@ from collections.abc import Iterator
 import numpy as np
 
 import cellhood as ch
-from benchmarks.harness.bench import ONLY_THOROUGH, Bench, Timings, compared, every_step
+from benchmarks.harness.bench import Bench, Timings, compared
 from benchmarks.harness.child import Step, Steps, gathered
 from benchmarks.harness.environments import PIPELINES
 from benchmarks.harness.inputs import N_PCS, Cells, unseen
@@ -52,12 +52,8 @@ def as_faithful(*answers: Step) -> Check:
 def _measured(bench: Bench, cells: Cells, runs: int) -> tuple[Timings, dict[str, Timings]]:
     given = {"counts": bench.counts(cells), "runs": runs}
     ours = {step: bench.measure(own, **given, step=step)[step] for step in ("neighbours", "umap")}
-    is_brief = not bench.plan.is_thorough and (bench.is_large(cells) or cells.kind not in ("blood", "real"))
-    layouts = ["hogwild"] if is_brief else ["umap", "hogwild"]
-    brisc = bench.measure(pipelines.brisc, PIPELINES, **given, layouts=layouts)
-    if is_brief:
-        brisc["umap"] = ONLY_THOROUGH
-    scanpy = every_step(ONLY_THOROUGH) if is_brief else bench.measure(pipelines.scanpy, PIPELINES, **given)
+    brisc = bench.measure(pipelines.brisc, PIPELINES, **given)
+    scanpy = bench.measure(pipelines.scanpy, PIPELINES, **given)
     return ours, {"brisc": brisc, "scanpy": scanpy}
 
 

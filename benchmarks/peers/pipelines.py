@@ -11,7 +11,7 @@ def since(start: float, **answer: np.ndarray) -> Step:
     return {"seconds": [time.perf_counter() - start], **answer}
 
 
-def brisc(counts: str, runs: int, layouts: list[str]) -> Steps:
+def brisc(counts: str, runs: int) -> Steps:
     from brisc import SingleCell
 
     def once() -> Steps:
@@ -19,7 +19,7 @@ def brisc(counts: str, runs: int, layouts: list[str]) -> Steps:
         start = time.perf_counter()
         cells = cells.hvg().normalize().pca().neighbors(num_neighbors=30)
         steps = {"neighbours": since(start, points=cells.obsm["pca"])}
-        for layout in layouts:
+        for layout in ("umap", "hogwild"):
             start = time.perf_counter() - steps["neighbours"]["seconds"][0]
             positions = cells.umap(hogwild=layout == "hogwild").obsm["umap"]
             steps[layout] = since(start, points=cells.obsm["pca"], positions=positions)

@@ -155,3 +155,22 @@ def test_nothing_is_clipped_on_a_small_screen(visit, ifnb_address, view):
     for tab in TABS[view]:
         board.tab(ALL_TABS[tab].label).page.wait_for_timeout(400)  # plots take their new size a moment later
         assert board.page.evaluate(CLIPPED) == [], tab
+
+
+def test_labels_stay_inside_the_map_and_off_a_tiny_group(visit, serve, simulated):
+    places = simulated.obsm["X_pca"][:, :2].copy()
+    places[:10] = places[:, 0].min() - 5, 0
+    simulated.obsm["X_tsne"] = places
+    simulated.obs["part"] = np.where(np.arange(600) < 10, "a tiny group at the edge", "the rest")
+    board = visit(serve(simulated).address).open("labels=part")
+    label = board.page.locator("#map-0 .labels").get_by_text("a tiny group").bounding_box()
+    frame = board.page.locator("#map-0 canvas").bounding_box()
+    assert label["x"] >= frame["x"]
+    assert label["y"] + label["height"] < frame["y"] + board.drawn(0, 600).places[0, 1]
+
+
+def test_plots_that_come_back_unchanged_are_as_they_were_and_still_follow_a_gene(real):
+    shown = real.open("view=residuals&map=pcs").trace(1, "cells")["y"]
+    before = real.page.inner_html("#plot-1-body")
+    assert real.view("smooth").view("residuals").page.inner_html("#plot-1-body") == before
+    assert real.view("smooth").search("GNLY").view("residuals").trace(1, "cells")["y"] != shown
