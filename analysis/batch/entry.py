@@ -59,7 +59,7 @@ def kbet(
     Without `k`, or with several, the smallest size with the highest rejection rate is used. With `adapt`, cells that
     are in nobody's neighbourhood are left out of the batch shares if their make-up is unusual. Each of `n_repeats`
     draws `test_size` cells. `extra_tests` adds the likelihood-ratio and exact tests. `subsample` keeps only that many
-    cells, equally from each batch if `stratified`. `with_curve` counts the usual sizes too, beside a single `k`.
+    cells, equally from each batch if `stratified`. `with_curve` counts the usual sizes too, beside `k`.
 
     `neighbours` replaces the search, and `data` may then be None. It is a table of cell numbers, nearest first; a
     sparse graph; or a key of `obsp`. A graph's `edges` are "distances" or "weights"; by default distances, unless
@@ -69,8 +69,10 @@ def kbet(
     critical_value(alpha, len(names))  # a bad alpha should not wait for the search
     if stratified and subsample is None:
         raise InputError("stratified describes a subsample; give its size with subsample.")
-    sizes = None if k is None else tuple(k) if isinstance(k, Iterable) and not isinstance(k, str) else (k,)
-    notes = []
+    sizes = () if k is None else tuple(k) if isinstance(k, Iterable) and not isinstance(k, str) else (k,)
+    if k is not None and not sizes:
+        raise InputError("The list of values of k is empty; give at least one, or none for the automatic choice.")
+    with_usual, notes = with_curve or k is None, []
     if neighbours is None:
         cells, points = space_of(data, use_rep=use_rep, n_pcs=n_pcs, counts=counts, svd_dims=svd_dims)
         if subsample is not None:
@@ -79,19 +81,17 @@ def kbet(
                 notes.append(sampling.subsample_note(codes[cells], chosen, stratified=stratified))
             cells, points = cells[chosen], points[chosen]
         batches = _batches_of(cells, codes, names)
-        sizes = size_grid(len(cells), len(batches.names)) if sizes is None else sizes
-        counted = sorted({*sizes, *size_grid(len(cells), len(batches.names))}) if with_curve else sizes
-        curve = mixing_curve(points, batches.codes, counted, extra_tests=extra_tests, seed=seed)
+        usual = size_grid(len(cells), len(batches.names)) if with_usual else ()
+        curve = mixing_curve(points, batches.codes, sizes + usual, extra_tests=extra_tests, seed=seed)
     elif all(option is None for option in (subsample, svd_dims, counts, use_rep)):
         cells, batches = np.arange(len(codes)), Batches(codes, names)
-        curve = _supplied_curve(data, neighbours, edges, codes, sizes, extra_tests, seed)
+        curve = _supplied_curve(data, neighbours, edges, codes, sizes, with_usual, extra_tests, seed)
     else:
         raise InputError(
             "Supplied neighbours fix the cells and the space; drop subsample, svd_dims, counts and use_rep."
         )
 
-    fixed = None if k is None or sizes is None or len(set(sizes)) > 1 else int(sizes[0])
-    result = evaluate(curve, k=fixed, alpha=alpha, adapt=adapt, test_size=test_size, n_repeats=n_repeats, seed=seed)
+    result = evaluate(curve, k=sizes, alpha=alpha, adapt=adapt, test_size=test_size, n_repeats=n_repeats, seed=seed)
     if neighbours is not None and (
         short := (curve.counts[curve.step(result.params.k)].sum(axis=1) < result.params.k).sum()
     ):
@@ -226,7 +226,8 @@ def _supplied_curve(
     neighbours: Any,
     edges: str | None,
     codes: Integers,
-    sizes: tuple[int, ...] | None,
+    sizes: tuple[int, ...],
+    with_usual: bool,
     extra_tests: bool,
     seed: int,
 ) -> MixingCurve:
@@ -234,13 +235,13 @@ def _supplied_curve(
         require_one_of("graph in obsp", neighbours, list(data.obsp) if isinstance(data, AnnData) else [])
         edges = edges or ("weights" if neighbours.endswith("connectivities") else "distances")
         neighbours = sparse.csr_array(data.obsp[neighbours])
-    for size in sizes or ():
+    for size in sizes:
         require_whole("k", size, 2, len(codes) - 1)
-    largest = max(sizes or size_grid(len(codes), int(codes.max()) + 1))
+    largest = max(sizes + (size_grid(len(codes), int(codes.max()) + 1) if with_usual else ()))
     others = supplied_table(neighbours, len(codes), width=largest - 1, edges=edges or "distances")
-    if sizes is None:
+    if with_usual:
         # A graph's few hubs should not stretch the sizes past what a typical cell has.
-        sizes = sizes_up_to(max(2, int(np.median((others >= 0).sum(axis=1))) + 1))
+        sizes += sizes_up_to(max(2, int(np.median((others >= 0).sum(axis=1))) + 1))
     return table_curve(others, codes, sizes, extra_tests=extra_tests, seed=seed)
 
 

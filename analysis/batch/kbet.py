@@ -133,27 +133,29 @@ class KbetResult(Rates):
 def evaluate(
     curve: MixingCurve,
     *,
-    k: int | None = None,
+    k: int | tuple[int, ...] | None = None,
     alpha: float = 0.05,
     adapt: bool = True,
     test_size: int | None = None,
     n_repeats: int = N_REPEATS,
     seed: int = 0,
 ) -> KbetResult:
-    """kBET at one of the curve's sizes; by default the smallest of those with the highest rejection rate.
+    """kBET at one of the curve's sizes: of several, or by default of all, the smallest with the highest rejection rate.
 
     The likelihood-ratio and exact tests are added if the curve kept its shuffled counts.
     """
     n_cells, n_tested = len(curve.codes), len(curve.tested)
     batch_sizes = np.bincount(curve.codes)
     critical = critical_value(alpha, len(batch_sizes))
-    step = int(_rejections(curve.statistics[:, 0], critical).argmax()) if k is None else curve.step(k)
+    given = sorted({curve.step(size) for size in (k if isinstance(k, tuple) else () if k is None else (k,))})
+    steps = given or range(len(curve.sizes))
+    step = steps[int(_rejections(curve.statistics[given or slice(None), 0], critical).argmax())]
     size, extra_tests = int(curve.sizes[step]), curve.shuffled_counts.size > 0
     if test_size is None:
         test_size = min(default_test_size(n_cells), n_tested)
     require_whole("test_size", test_size, 1, n_tested)
     require_whole("n_repeats", n_repeats, 1, MAX_REPEATS)
-    params = KbetParams(size, alpha, adapt, test_size, n_repeats, seed, k is None, extra_tests)
+    params = KbetParams(size, alpha, adapt, test_size, n_repeats, seed, len(given) != 1, extra_tests)
 
     shares, statistics, outsiders = batch_sizes / n_cells, curve.statistics[step, 0], None
     if adapt and not curve.sampled:

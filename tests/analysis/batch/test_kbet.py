@@ -90,6 +90,16 @@ def test_automatic_k_is_the_peak_of_the_curve_at_the_given_alpha(cells):
     assert result.curve.loc[60].tolist() == [alone.rejection_rate, alone.expected_rate]
 
 
+def test_the_curve_beside_given_sizes_does_not_change_the_choice(cells):
+    points, codes, _ = cells
+    table = find_neighbours(points, 49)
+    for k, neighbours in itertools.product([30, [22, 23]], [None, table]):
+        alone, beside = (kbet(points, codes, k=k, neighbours=neighbours, with_curve=asked) for asked in (False, True))
+        assert beside.params == alone.params
+        assert {10, 50} < set(beside.curve.index)
+        np.testing.assert_array_equal(beside.pvalues, alone.pvalues)
+
+
 def test_repeats_are_draws_without_replacement(cells):
     points, codes, _ = cells
     result = kbet(points, codes, k=30, test_size=300, n_repeats=5000)
@@ -293,6 +303,8 @@ def test_the_svd_option_uses_unscaled_left_vectors_of_the_uncentred_matrix(cells
         ({"data": np.eye(20), "batch": [0, 1] * 10}, "too few"),
         *(({"k": k}, "k is .* from 10 to 599") for k in (9, 600, 20.5, "20", [20, 700])),
         ({"k": []}, "empty"),
+        ({"k": [], "with_curve": True}, "empty"),
+        ({"k": "20", "with_curve": True}, "k is '20'"),
         *(({"alpha": alpha}, "alpha is") for alpha in (0.0, 1, np.nan, "0.05")),
         ({"test_size": 601}, "test_size is 601"),
         ({"n_repeats": 0}, "n_repeats is 0"),
