@@ -21,7 +21,7 @@ class MixingCurve:
     counts: Integers  # sizes x tested x batches
     shuffled_counts: Integers  # sizes x shuffles x tested x batches; no shuffles unless they were asked for
     statistics: Floats  # chi-square; sizes x labellings (the real one, then the shuffled ones) x tested
-    needed_size: Integers  # for each cell, the smallest k at which it is in another cell's neighbourhood
+    needed_size: Integers  # for each cell, the least k at which it is in another's neighbourhood; not if sampled
 
     def step(self, k: int) -> int:
         """Where `k` is among the sizes."""

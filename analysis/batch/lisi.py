@@ -35,7 +35,7 @@ def local_diversity(
     cells = affordable_cells(n_cells, np.random.default_rng(seed), screened=is_screened(n_cells, n_others))
     diversity = np.full(labellings.shape, np.nan)
 
-    def measure(block: slice, found: Neighbours) -> None:
+    def measure(rows: Integers, found: Neighbours) -> None:
         weights = np.empty_like(found.distances)
         _fit_weights(found.distances, math.log(perplexity), weights)
         for codes, row in zip(labellings, diversity, strict=True):
@@ -43,7 +43,7 @@ def local_diversity(
             n_labels = int(around.max()) + 1
             slots = around + n_labels * np.arange(len(around))[:, None]
             shares = np.bincount(slots.ravel(), weights.ravel(), len(around) * n_labels).reshape(-1, n_labels)
-            row[cells[block]] = shares.sum(axis=1) ** 2 / (shares**2).sum(axis=1)
+            row[cells[rows]] = shares.sum(axis=1) ** 2 / (shares**2).sum(axis=1)
 
     visit_neighbours(points, cells, n_others, measure, stage="Measuring LISI", progress=progress)
     return diversity

@@ -7,7 +7,6 @@ import numpy as np
 
 from cellhood.analysis.arrays import Floats, Integers
 from cellhood.analysis.batch.curve import MIN_K, MixingCurve
-from cellhood.analysis.batch.multinomial import chi_square
 from cellhood.analysis.batch.sampling import affordable_cells
 from cellhood.analysis.compiled import kernel
 from cellhood.analysis.errors import InputError, require_whole
@@ -17,6 +16,7 @@ from cellhood.analysis.threads import for_each_block
 
 MAX_STORED_COUNTS = 100_000_000
 N_SHUFFLES = 3
+_N_LABELLINGS = 1 + N_SHUFFLES
 _ROWS_IN_BLOCK = 1024
 
 
@@ -30,7 +30,7 @@ def mixing_curve(
     seed: int = 0,
     progress: Progress = quiet,
 ) -> MixingCurve:
-    """Count each neighbourhood's batches at every size, for the real labels and for `shuffled` ones (a row each).
+    """Count each neighbourhood's batches at every size, for the real labels and for three `shuffled` ones.
 
     Where that is too much, a seeded sample of the cells is counted, each still among all cells.
     """
@@ -50,7 +50,7 @@ def mixing_curve(
         points,
         tested,
         n_others,
-        lambda block, found: tally.add(block, found.indices),
+        lambda rows, found: tally.add(rows, found.indices),
         stage="Counting batches",
         progress=progress,
     )
@@ -70,18 +70,16 @@ def table_curve(
     tested = np.flatnonzero(enough)
     labellings = _labellings(codes, None, np.random.default_rng(seed))
     tally = _Tally(labellings, rising, tested, sampled=False, extra_tests=extra_tests)
-    for_each_block(lambda block: tally.add(block, others[tested[block]]), len(tested), _ROWS_IN_BLOCK)
+    rows = np.arange(len(tested))
+    for_each_block(lambda block: tally.add(rows[block], others[tested[block]]), len(tested), _ROWS_IN_BLOCK)
     # An untested cell's few neighbours are no outsiders either.
-    rows, ranks = np.nonzero((others >= 0) & ~enough[:, None])
-    np.minimum.at(tally.curve.needed_size, others[rows, ranks], ranks + 2)
+    _lower_needed_sizes(others[~enough], tally.curve.needed_size)
     return tally.curve
 
 
 def _checked_sizes(sizes: Sequence[int], n_cells: int, low: int, high: int) -> Integers:
     if n_cells <= MIN_K:
         raise InputError(f"kBET needs more than {MIN_K} cells and there are only {n_cells}; use more cells.")
-    if len(sizes) == 0:
-        raise InputError("The list of values of k is empty; give at least one, or none for the automatic choice.")
     for size in sizes:
         require_whole("k", size, low, high)
     return np.unique(np.array(sizes, np.int64))
@@ -90,7 +88,7 @@ def _checked_sizes(sizes: Sequence[int], n_cells: int, low: int, high: int) -> I
 def _labellings(codes: Integers, shuffled: Integers | None, random: np.random.Generator) -> Integers:
     if shuffled is None:
         shuffled = np.array([random.permutation(codes) for _ in range(N_SHUFFLES)])
-    return np.vstack([codes, shuffled]).astype(np.int32)
+    return np.vstack([codes, shuffled]).reshape(_N_LABELLINGS, len(codes))
 
 
 class _Tally:
@@ -99,8 +97,8 @@ class _Tally:
     def __init__(
         self, labellings: Integers, sizes: Integers, tested: Integers, *, sampled: bool, extra_tests: bool
     ) -> None:
-        codes = labellings[0].copy()
-        self._by_cell = np.ascontiguousarray(labellings.T)
+        codes = labellings[0].astype(np.int32)
+        self._by_cell = np.ascontiguousarray(labellings.T, np.uint16)
         self._shares = np.bincount(codes) / len(codes)
         self._merging = Lock()
         count_type, shape = np.min_scalar_type(sizes[-1]), (len(tested), len(self._shares))
@@ -115,37 +113,63 @@ class _Tally:
             needed_size=np.full(len(codes), len(codes) + 1, np.int32),
         )
 
-    def add(self, block: slice, others: Integers) -> None:
+    def add(self, rows: Integers, others: Integers) -> None:
+        """`others` has the neighbours of the tested cells at the positions `rows`."""
         curve = self.curve
-        counts = np.zeros((len(curve.sizes), self._by_cell.shape[1], len(others), len(self._shares)), np.int32)
-        needed = np.full_like(curve.needed_size, len(curve.codes) + 1)
-        _count_batches(curve.tested[block], others, self._by_cell, curve.sizes, counts, needed)
-        curve.counts[:, block] = counts[:, 0]
-        curve.shuffled_counts[:, :, block] = counts[:, 1 : 1 + curve.shuffled_counts.shape[1]]
-        curve.statistics[:, :, block] = chi_square(counts, self._shares)
-        with self._merging:
-            np.minimum(curve.needed_size, needed, out=curve.needed_size)
+        outputs = curve.counts, curve.shuffled_counts, curve.statistics
+        _count_batches(rows, curve.tested, others, self._by_cell, self._shares, curve.sizes, *outputs)
+        if not curve.sampled:
+            needed = np.full_like(curve.needed_size, len(curve.codes) + 1)
+            _lower_needed_sizes(others, needed)
+            with self._merging:
+                np.minimum(curve.needed_size, needed, out=curve.needed_size)
 
 
 @kernel
 def _count_batches(
-    cells: Integers, others: Integers, labellings: Integers, sizes: Integers, counts: Integers, needed: Integers
+    rows: Integers,
+    tested: Integers,
+    others: Integers,
+    labellings: Integers,
+    shares: Floats,
+    sizes: Integers,
+    counts: Integers,
+    shuffled_counts: Integers,
+    statistics: Floats,
 ) -> None:
-    n_labellings, n_batches = counts.shape[1], counts.shape[3]
-    for row in range(len(cells)):
-        running = np.zeros((n_labellings, n_batches), np.int32)
-        for labelling in range(n_labellings):
-            running[labelling, labellings[cells[row], labelling]] = 1
+    """It computes `chi_square` as it goes: numpy would take longer over that than the search takes."""
+    running = np.empty((_N_LABELLINGS, len(shares)), np.int32)
+    for entry, row in enumerate(rows):
+        for labelling in range(_N_LABELLINGS):
+            for batch in range(len(shares)):
+                running[labelling, batch] = labellings[tested[row], labelling] == batch
         size = 1
         for step in range(len(sizes)):
+            # Unsigned positions spare numba its check for negative ones.
             while size < sizes[step]:
-                other = others[row, size - 1]
+                other = others[entry, np.uint64(size - 1)]
                 if other < 0:
                     break
                 size += 1
-                needed[other] = min(needed[other], size)
-                for labelling in range(n_labellings):
-                    running[labelling, labellings[other, labelling]] += 1
-            for labelling in range(n_labellings):
-                for batch in range(n_batches):
-                    counts[step, labelling, row, batch] = running[labelling, batch]
+                for labelling in range(_N_LABELLINGS):
+                    running[labelling, labellings[np.uint64(other), labelling]] += 1
+            for labelling in range(_N_LABELLINGS):
+                statistic = 0.0
+                for batch in range(len(shares)):
+                    expected = size * shares[batch]
+                    gap = running[labelling, batch] - expected
+                    statistic += gap * (gap / expected)
+                statistics[step, labelling, row] = statistic
+            for batch in range(len(shares)):
+                counts[step, row, batch] = running[0, batch]
+                for shuffle in range(shuffled_counts.shape[1]):
+                    shuffled_counts[step, shuffle, row, batch] = running[1 + shuffle, batch]
+
+
+@kernel
+def _lower_needed_sizes(others: Integers, needed: Integers) -> None:
+    for row in range(len(others)):
+        for rank in range(others.shape[1]):
+            other = others[row, rank]
+            if other >= 0:
+                needed[other] = min(needed[other], rank + 2)

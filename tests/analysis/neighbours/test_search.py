@@ -1,7 +1,3 @@
-import sys
-from types import SimpleNamespace
-
-import numba
 import numpy as np
 import pytest
 from hypothesis import given
@@ -10,7 +6,8 @@ from scipy.spatial.distance import cdist
 
 from cellhood.analysis import threads
 from cellhood.analysis.errors import InputError
-from cellhood.analysis.neighbours import exact, pairs, search, table
+from cellhood.analysis.neighbours import exact, screened, search, table
+from cellhood.analysis.neighbours.regions import Regions
 from cellhood.analysis.neighbours.search import find_neighbours, nearest_among, remembered_neighbours
 
 
@@ -71,25 +68,35 @@ def test_any_shape(n_cells, n_dimensions, part, seed):
     assert_brute_force(find_neighbours(points, 1 + int(part * (n_cells - 2))), points)
 
 
+@pytest.fixture
+def small_regions(monkeypatch):
+    monkeypatch.setattr(screened, "_POINTS_A_REGION", 10)
+    monkeypatch.setattr(screened, "_QUERIES_A_REGION", 1)
+
+
+@pytest.mark.usefixtures("small_regions")
 @pytest.mark.parametrize("name", SPACES)
 @pytest.mark.parametrize("n_others", [1, 20, 100])
-def test_comparing_each_pair_once_is_brute_force_too(name, n_others, monkeypatch):
-    monkeypatch.setattr(exact, "_LEAST_HALVED", 300)
-    assert_brute_force(find_neighbours(SPACES[name], n_others), SPACES[name])
+def test_skipping_regions_is_brute_force_too(name, n_others):
+    points = SPACES[name]
+    assert_brute_force(find_neighbours(points, n_others), points)
+    queries = np.vstack([points[:30], 3 * points[30:60] - 2 * points[60:90]])
+    assert_brute_force(nearest_among(queries, points, n_others), points, queries)
 
 
-def test_comparing_each_pair_once_leaves_few_cells_to_search_again(monkeypatch):
-    points, searched, done, usual_way = clustered(4000), [], [], exact._search
-    usual = find_neighbours(points, 30)
-    monkeypatch.setattr(exact, "_LEAST_HALVED", 300)
-    monkeypatch.setattr(exact, "_search", lambda *given: (searched.append(len(given[2])), usual_way(*given)))
-    np.testing.assert_equal(vars(find_neighbours(points, 30, progress=lambda _, part: done.append(part))), vars(usual))
-    assert 0 < searched[-1] < 100
-    assert done == sorted(done)
+def test_a_region_is_never_nearer_than_its_bound_and_other_clusters_are_out_of_reach():
+    points = clustered(2000) / 20
+    regions, squared = Regions(points, 30, seed=0), cdist(points, points, "sqeuclidean")
+    tour, bounds = regions.tour(points, regions.of_points, 1)
+    nearest = np.array([squared[regions.of_points == region].min(axis=0) for region in tour])
+    its_turn = np.isfinite(bounds)
+    assert (its_turn.sum(axis=0) == 30).all()
+    assert (bounds <= nearest)[its_turn].all()
+    assert (bounds <= np.sort(squared)[:, 30]).sum(axis=0).mean() < 30 / 4
 
 
 def test_many_ties_are_measured_in_parts(monkeypatch):
-    monkeypatch.setattr(pairs, "_PAIRS_IN_BLOCK", 2000)
+    monkeypatch.setattr(screened, "PAIRS_IN_BLOCK", 2000)
     assert_brute_force(find_neighbours(SPACES["identical"], 5), SPACES["identical"])
 
 
@@ -103,32 +110,33 @@ def test_narrow_and_wide_searches_agree_to_the_bit():
 
 
 @pytest.fixture
-def approximate(monkeypatch):
-    monkeypatch.setattr(table, "EXACT_LIMIT", 100)
-    monkeypatch.setattr(search, "exact_neighbours", None)
+def approximate(monkeypatch, small_regions):
+    monkeypatch.setattr(table, "EXACT_LIMIT", 400)
 
 
 @pytest.mark.usefixtures("approximate")
 def test_approximate_search_finds_nearly_all_and_never_the_cell_itself():
     points = np.vstack([clustered(3000, 30), np.zeros((40, 30))])
     found, truth = find_neighbours(points, 15), exact.exact_neighbours(points, 15)
-    assert (found.indices[:3000, :, None] == truth.indices[:3000, None]).any(axis=2).mean() > 0.98
+    assert 0.98 < (found.indices[:3000, :, None] == truth.indices[:3000, None]).any(axis=2).mean() < 1
     assert (found.indices != np.arange(len(points))[:, None]).all()
     assert (np.diff(found.distances) >= 0).all()
-    np.testing.assert_allclose(found.distances, np.linalg.norm(points[found.indices] - points[:, None], axis=2), 1e-5)
+    np.testing.assert_allclose(found.distances, np.linalg.norm(points[found.indices] - points[:, None], axis=2), 1e-10)
 
 
-@pytest.mark.parametrize("way", ["screened", "all pairs", "halved", "approximate"])
+@pytest.mark.usefixtures("small_regions")
+def test_a_cell_whose_share_of_the_regions_is_too_small_is_searched_exactly(monkeypatch):
+    monkeypatch.setattr(table, "EXACT_LIMIT", 1)
+    assert_brute_force(find_neighbours(SPACES["clustered"], 200), SPACES["clustered"])
+
+
+@pytest.mark.parametrize("way", ["screened", "all pairs", "approximate"])
 def test_threads_do_not_change_the_result(way, request, monkeypatch):
-    if way == "halved":
-        monkeypatch.setattr(exact, "_LEAST_HALVED", 300)
     if way == "approximate":
         request.getfixturevalue(way)
-    points, results, before = np.random.default_rng(0).normal(size=(3000, 30)), [], numba.get_num_threads()
-    request.addfinalizer(lambda: numba.set_num_threads(before))
+    points, results = np.random.default_rng(0).normal(size=(3000, 30)), []
     for n_threads in (1, 2):
         monkeypatch.setattr(threads, "THREADS", n_threads)
-        numba.set_num_threads(min(n_threads, numba.config.NUMBA_NUM_THREADS))
         results.append(find_neighbours(points, 300 if way == "all pairs" else 15))
     np.testing.assert_array_equal(results[0].indices, results[1].indices)
     np.testing.assert_array_equal(results[0].distances, results[1].distances)
@@ -147,20 +155,10 @@ def test_a_wide_search_is_remembered_for_a_narrower_one(monkeypatch):
         (lambda points: find_neighbours(points, 50), "only 50 cells"),
         (lambda points: nearest_among(points, points, 51), "from 1 to 50"),
         (lambda points: nearest_among(points[:, :3], points, 5), "3 dimensions"),
+        (lambda points: find_neighbours(points * np.nan, 5), "missing or infinite"),
         (lambda points: nearest_among(points * np.nan, points, 5), "missing or infinite"),
     ],
 )
 def test_bad_input(call, cause):
     with pytest.raises(InputError, match=cause):
         call(clustered(50))
-
-
-def test_a_row_that_the_descent_leaves_short_is_searched_exactly(monkeypatch):
-    points = np.random.default_rng(0).standard_normal((60, 4))
-    indices, distances = find_neighbours(points, 29).with_self()
-    indices[7, 3:] = -1
-    descent = SimpleNamespace(neighbor_graph=(indices, distances))
-    monkeypatch.setitem(sys.modules, "pynndescent", SimpleNamespace(NNDescent=lambda *_, **__: descent))
-    np.testing.assert_array_equal(
-        search.approximate_neighbours(points, 10).indices, find_neighbours(points, 10).indices
-    )
