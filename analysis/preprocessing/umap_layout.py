@@ -1,10 +1,7 @@
 """The UMAP of a space. It is for display only: neighbours never come from it."""
 
-import warnings
-
 import numpy as np
 
-from cellhood.analysis import compiled  # noqa: F401  # must precede umap, or its machine code is kept elsewhere
 from cellhood.analysis.arrays import Floats
 from cellhood.analysis.layouts.result import Layout
 from cellhood.analysis.neighbours.search import find_neighbours
@@ -20,22 +17,40 @@ _SEURAT_SEED = 42
 def umap_layout(points: Floats, *, seed: int = 0, progress: Progress = quiet) -> Layout:
     """Two coordinates a cell, with Seurat's settings: 30 neighbours, cosine distance, min_dist 0.3."""
     progress(LOADING, None)
-    from umap import UMAP
+    from cellhood.analysis.preprocessing.lazy_umap import find_ab_params, fuzzy_simplicial_set, simplicial_set_embedding
 
     directions = unit_length(points)
     n_neighbours = min(_NEIGHBOURS, len(points) - 1)
     # Between unit vectors the cosine distance is half the squared Euclidean one.
     indices, distances = find_neighbours(directions, n_neighbours - 1, seed=seed, progress=progress).with_self()
     progress("Laying out the cells", None)
-    model = UMAP(
-        n_neighbors=n_neighbours,
-        metric="cosine",
-        min_dist=0.3,
-        random_state=_SEURAT_SEED + seed,
-        precomputed_knn=(indices, (distances**2 / 2).astype(np.float32)),
-        # The legacy layout is slower, and repeatable only on one thread.
-        compatibility_layout=False,
-    )
-    with warnings.catch_warnings(), one_blas_thread():
-        warnings.filterwarnings("ignore", message=r"precomputed_knn\[2\]")  # about transform(), which is not used
-        return Layout(model.fit_transform(directions.astype(np.float32)))
+    shared = {
+        "random_state": np.random.RandomState(_SEURAT_SEED + seed),
+        "metric": "cosine",
+        "metric_kwds": {},
+        "compatibility_layout": False,  # the legacy layout is slower, and repeatable only on one thread
+    }
+    # These are the steps of the class UMAP, whose own union of the two directions takes ten seconds to compile.
+    directed = fuzzy_simplicial_set(
+        directions, n_neighbours, knn_indices=indices, knn_dists=distances**2 / 2, apply_set_operations=False, **shared
+    )[0].tocsr()
+    back = directed.T.tocsr()
+    a, b = find_ab_params(spread=1.0, min_dist=0.3)
+    with one_blas_thread():
+        positions, _ = simplicial_set_embedding(
+            directions.astype(np.float32),
+            directed + back - directed.multiply(back),
+            n_components=2,
+            initial_alpha=1.0,
+            a=a,
+            b=b,
+            gamma=1.0,
+            negative_sample_rate=5,
+            n_epochs=None,
+            init="auto",
+            densmap=False,
+            densmap_kwds={},
+            output_dens=False,
+            **shared,
+        )
+    return Layout(positions)
