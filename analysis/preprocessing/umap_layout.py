@@ -1,5 +1,7 @@
 """The UMAP of a space. It is for display only: neighbours never come from it."""
 
+from threading import Event
+
 import numpy as np
 
 from cellhood.analysis.arrays import Floats
@@ -12,6 +14,7 @@ from cellhood.analysis.threads import one_blas_thread
 LOADING = "Loading UMAP: a few minutes on the first launch, seconds after that"
 _NEIGHBOURS = 30
 _SEURAT_SEED = 42
+_loaded = Event()  # most of umap-learn compiles within the first layout
 
 
 def umap_layout(points: Floats, *, seed: int = 0, progress: Progress = quiet) -> Layout:
@@ -23,7 +26,7 @@ def umap_layout(points: Floats, *, seed: int = 0, progress: Progress = quiet) ->
     n_neighbours = min(_NEIGHBOURS, len(points) - 1)
     # Between unit vectors the cosine distance is half the squared Euclidean one.
     indices, distances = find_neighbours(directions, n_neighbours - 1, seed=seed, progress=progress).with_self()
-    progress("Laying out the cells", None)
+    progress("Laying out the cells" if _loaded.is_set() else LOADING, None)
     shared = {
         "random_state": np.random.RandomState(_SEURAT_SEED + seed),
         "metric": "cosine",
@@ -53,4 +56,5 @@ def umap_layout(points: Floats, *, seed: int = 0, progress: Progress = quiet) ->
             output_dens=False,
             **shared,
         )
+    _loaded.set()
     return Layout(positions)
