@@ -67,6 +67,8 @@ def _sum_of_whole_numbers(values: Array) -> float:
 
 def as_counts(matrix: Any) -> sparse.csr_array:
     """Cells x genes as CSR without repeated entries. It may share memory with `matrix`, so never write to it."""
+    if hasattr(matrix, "to_memory"):  # the sparse X of a backed AnnData
+        matrix = matrix.to_memory()
     if not holds_counts(matrix):
         raise InputError(NO_COUNTS)
     counts = stored_by_cell(matrix)

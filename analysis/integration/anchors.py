@@ -8,7 +8,6 @@ from scipy import sparse
 from cellhood.analysis.arrays import Floats, Integers
 from cellhood.analysis.integration.result import ANCHORS_USED
 from cellhood.analysis.neighbours.search import nearest_among
-from cellhood.analysis.neighbours.table import neighbour_matrix
 from cellhood.analysis.progress import Progress, quiet
 
 _MUTUAL = 5
@@ -26,17 +25,24 @@ class Anchors:
 
 def find_anchors(reference: Floats, moving: Floats, *, progress: Progress = quiet) -> Anchors:
     """Pairs that are among each other's 5 nearest in the other set, scored by how many neighbours they share."""
-    n_reference = len(reference)
-    both = np.vstack([reference, moving])
-    in_reference, in_moving = (
-        nearest_among(both, side, min(_SCORED, len(side)), progress=progress).indices for side in (reference, moving)
-    )
-    chosen = np.sort(in_reference[n_reference:, :_MUTUAL], axis=1)
-    is_mutual = (in_moving[:n_reference, :_MUTUAL][chosen] == np.arange(len(moving))[:, None, None]).any(axis=2)
+
+    def nearest(queries: Floats, side: Floats) -> Integers:
+        return nearest_among(queries, side, min(_SCORED, len(side)), progress=progress).indices
+
+    # Each search asks only about the cells that can still be part of an anchor.
+    to_reference = nearest(moving, reference)
+    chosen = np.sort(to_reference[:, :_MUTUAL], axis=1)
+    candidates, candidate = np.unique(chosen, return_inverse=True)
+    to_moving = nearest(reference[candidates], moving)
+    is_mutual = (to_moving[:, :_MUTUAL][candidate] == np.arange(len(moving))[:, None, None]).any(axis=2)
     movers, partners = np.nonzero(is_mutual)[0], chosen[is_mutual]
 
-    near = neighbour_matrix(np.hstack([in_reference, in_moving + n_reference]))
-    shared = (near[partners] * near[movers + n_reference]).sum(axis=1)
+    def within(side: Floats, cells: Integers) -> Integers:
+        distinct, position = np.unique(cells, return_inverse=True)
+        return nearest(side[distinct], side)[position]
+
+    shared = _n_shared(to_reference[movers], within(reference, partners))
+    shared += _n_shared(to_moving[candidate[is_mutual]], within(moving, movers))
     low, high = np.quantile(shared, [0.01, 0.9])
     scores = np.clip((shared - low) / (high - low), 0, 1) if high > low else np.ones(len(shared))
     return Anchors(movers, partners, scores)
@@ -61,3 +67,9 @@ def shifts(reference: Floats, moving: Floats, anchors: Anchors, *, progress: Pro
     rows = np.arange(len(moving) + 1) * used
     mixing = sparse.csr_array((weights.ravel(), listed.ravel(), rows), (len(moving), len(anchors.scores)))
     return mixing @ (moving[anchors.moving] - reference[anchors.partners])
+
+
+def _n_shared(first: Integers, second: Integers) -> Integers:
+    """How many cells each row of one table has in common with the same row of the other."""
+    both = np.sort(np.hstack([first, second]), axis=1)
+    return np.count_nonzero(both[:, 1:] == both[:, :-1], axis=1)

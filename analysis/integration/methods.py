@@ -10,7 +10,7 @@ from scipy import sparse
 from cellhood.analysis.arrays import Array, Floats, Integers
 from cellhood.analysis.errors import InputError, require_one_of
 from cellhood.analysis.integration.anchors import find_anchors, shifts
-from cellhood.analysis.integration.cca import cca
+from cellhood.analysis.integration.cca import Reference, Standardised, cca
 from cellhood.analysis.integration.result import ANCHORS_USED, Integrated, IntegrationMethod
 from cellhood.analysis.neighbours.table import N_PCS, unit_length
 from cellhood.analysis.preprocessing.pca import Scaled, scale, scaled_pca
@@ -40,6 +40,8 @@ def integrate_counts(
     require_enough_cells(counts.shape[0])
     batches: list[Integers] = [np.flatnonzero(labels == label) for label in np.unique(labels)]
     _require_usable(batches, method)
+    if genes is not None and len(genes) < 2:
+        raise InputError("Integration needs at least 2 genes; name more, or none for the most variable.")
     progress("Finding variable genes in each batch", None)
     scaled = scale(counts, shared_variable_genes(counts, batches, gene_names) if genes is None else np.array(genes))
     if method in ("cca", "cca_l2"):
@@ -84,15 +86,17 @@ def _correct_by_anchors(
 ) -> Integrated:
     """The largest batch stays. Each of the others, largest first, moves to all that are in place and joins them."""
     placed, *waiting = sorted(batches, key=lambda cells: -len(cells))
-    fewest = ANCHORS_USED
+    fewest, reference, joining = ANCHORS_USED, Reference(scaled.shift), Standardised(scaled, placed)
     for done, moving in enumerate(waiting):
 
         def report(stage: str, _: float | None, done: int = done) -> None:
             progress(f"Anchoring batch {done + 2} of {len(batches)}", done / len(waiting) or None)
 
         report("", None)
-        shared = unit_length(cca(scaled, placed, moving, n_pcs)[0])
-        anchors = find_anchors(shared[: len(placed)], shared[len(placed) :], progress=report)
+        reference.add(joining)
+        joining = Standardised(scaled, moving)
+        u, v, _ = reference.singular_vectors(joining, n_pcs)
+        anchors = find_anchors(unit_length(u), unit_length(v), progress=report)
         components = joint_pcs()
         components[moving] -= shifts(components[placed], components[moving], anchors, progress=report)
         fewest = min(fewest, len(np.unique(anchors.moving)))

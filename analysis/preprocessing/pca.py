@@ -4,13 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg.blas import dsymv
-from scipy.sparse.linalg import LinearOperator, eigsh
 
-from cellhood.analysis.arrays import Floats, Integers
+from cellhood.analysis.arrays import Floats, Integers, Mask
 from cellhood.analysis.compiled import kernel
 from cellhood.analysis.counts import cell_totals, log_normalise
 from cellhood.analysis.errors import InputError
+from cellhood.analysis.preprocessing.gram import Gram, leading_vectors
 from cellhood.analysis.preprocessing.result import TREND_SPAN, Components, require_enough_cells
 from cellhood.analysis.preprocessing.variable_genes import variable_genes
 from cellhood.analysis.progress import Progress, quiet
@@ -19,11 +18,8 @@ from cellhood.analysis.threads import for_each_block, one_blas_thread
 N_COMPONENTS = 50
 _CAP = 10.0
 # Up to this many cells or genes a full SVD is quick, and Lanczos iterations would run out of directions.
-FULL_SVD_LIMIT = 200
-_GRAM_PARTS, _DENSE_PARTS, _CELLS_AT_ONCE = 8, 4, 1000
-# BLAS multiplies this many times as fast as the sparse kernel, which matters beyond about half a second of that.
-_DENSE_ADVANTAGE, MOST_SPARSE_PRODUCTS = 15, 2e9
-_COMPARING = "Comparing genes"
+_FULL_SVD_LIMIT = 200
+_CELLS_AT_ONCE, _VALUES_AT_ONCE = 500, 1 << 17
 _GENES_OF_VALUES = 2000
 _LARGEST_LOG = 50  # values beyond this have not been logged yet
 
@@ -70,10 +66,13 @@ def scaled_pca(scaled: Scaled, *, progress: Progress = quiet) -> tuple[Floats, F
     n_cells = shifted.shape[0]
     n_components = min(N_COMPONENTS, n_cells - 1, len(shift))
     with one_blas_thread():
-        if min(shifted.shape) <= FULL_SVD_LIMIT:
+        if min(shifted.shape) <= _FULL_SVD_LIMIT:
             loadings = np.linalg.svd(shifted.toarray() - shift, full_matrices=False).Vh[:n_components].T
         else:
-            loadings = _leading_loadings(shifted, shift, n_components, progress)
+            gram = Gram(shift)
+            gram.add(shifted, np.ones(n_cells), progress)
+            progress("Finding principal components", None)
+            loadings = leading_vectors(gram.times, len(shift), n_components, tolerance=1e-10)
         # Signs are arbitrary; fixing them keeps maps from flipping between machines.
         loadings = loadings * np.sign(loadings[np.abs(loadings).argmax(axis=0), np.arange(n_components)])
         scores = shifted @ loadings - shift @ loadings
@@ -82,79 +81,93 @@ def scaled_pca(scaled: Scaled, *, progress: Progress = quiet) -> tuple[Floats, F
 
 def scale(counts: sparse.csr_array, genes: Integers) -> Scaled:
     """Z = min((y - mean) / sd, 10) of the log-normalised `genes`."""
-    chosen = counts[:, np.sort(genes)]
-    chosen.data = log_normalise(chosen.data / np.repeat(cell_totals(counts), np.diff(chosen.indptr)))
-    return _standardised(chosen)
+    n_cells = counts.shape[0]
+    is_chosen = np.isin(np.arange(counts.shape[1]), genes)
+    column_of, totals = np.cumsum(is_chosen) - 1, cell_totals(counts)
+    indptr = np.zeros(n_cells + 1, counts.indptr.dtype)
+
+    def rows(cells: slice) -> slice:
+        return slice(cells.start, cells.stop + 1)
+
+    def count(cells: slice) -> None:
+        _count_chosen(counts.indptr[rows(cells)], counts.indices, is_chosen, indptr[1:][cells])
+
+    for_each_block(count, n_cells, _CELLS_AT_ONCE)
+    np.cumsum(indptr, out=indptr)
+    columns, logs = np.empty(indptr[-1], counts.indices.dtype), np.empty(indptr[-1])
+
+    def fill(cells: slice) -> None:
+        entries = slice(indptr[cells.start], indptr[cells.stop])
+        given = counts.indptr[rows(cells)], counts.indices, counts.data, totals[cells]
+        _copy_chosen(*given, is_chosen, column_of, columns[entries], logs[entries])
+        logs[entries] = log_normalise(logs[entries])
+
+    for_each_block(fill, n_cells, _CELLS_AT_ONCE)
+    return _standardised(sparse.csr_array((logs, columns, indptr), (n_cells, np.count_nonzero(is_chosen))))
 
 
 def _standardised(logs: sparse.csr_array) -> Scaled:
+    """This overwrites `logs`."""
     mean, sd = _means_and_deviations(logs)
     # A gene that is constant but for rounding must give 0, not amplified noise.
     sd[sd <= 1e-12 * np.abs(mean)] = np.inf
-    shift, column = mean / sd, logs.indices
-    values = np.minimum(logs.data / sd[column], _CAP + shift[column])
-    return Scaled(sparse.csr_array((values, column, logs.indptr), shape=logs.shape), shift)
+    shift = mean / sd
+
+    def divide(entries: slice) -> None:
+        values, columns = logs.data[entries], logs.indices[entries].astype(np.intp)
+        np.minimum(values / sd.take(columns), (_CAP + shift).take(columns), out=values)
+
+    for_each_block(divide, logs.nnz, _VALUES_AT_ONCE)
+    return Scaled(logs, shift)
 
 
 def _means_and_deviations(logs: sparse.csr_array) -> tuple[Floats, Floats]:
-    (n_cells, n_genes), column = logs.shape, logs.indices
-    mean = np.bincount(column, logs.data, n_genes) / n_cells
-    zeros = n_cells - np.bincount(column, minlength=n_genes)
-    squares = np.bincount(column, (logs.data - mean[column]) ** 2, n_genes) + zeros * mean**2
-    return mean, np.sqrt(squares / (n_cells - 1))
+    n_cells, n_genes = logs.shape
+    mean = _moments(logs.indices, logs.data, np.zeros(n_genes))[:, 1] / n_cells
+    seen, _, squares = _moments(logs.indices, logs.data, mean).T
+    return mean, np.sqrt((squares + (n_cells - seen) * mean**2) / (n_cells - 1))
 
 
-def _leading_loadings(shifted: sparse.csr_array, shift: Floats, n_components: int, progress: Progress) -> Floats:
-    n_cells, n_genes = shifted.shape
-    n_products = float(np.square(np.diff(shifted.indptr), dtype=np.float64).sum())
-    is_deep = n_products > max(MOST_SPARSE_PRODUCTS, n_cells * n_genes**2 / _DENSE_ADVANTAGE)
-    gram = (_gram_by_blocks if is_deep else _gram_by_entries)(shifted, progress)
-    progress("Finding principal components", None)
-    sums = shifted.sum(axis=0)
-
-    def times_gram(vector: Floats) -> Floats:
-        along = shift @ vector
-        return dsymv(1.0, gram.T, vector, lower=1) - sums * along + shift * (n_cells * along - sums @ vector)
-
-    operator = LinearOperator(gram.shape, times_gram, dtype=np.float64)
-    start = np.random.default_rng(0).standard_normal(n_genes)
-    values, vectors = eigsh(operator, n_components, which="LA", v0=start, tol=1e-10)
-    return vectors[:, np.argsort(-values)]
-
-
-def _gram_by_entries(shifted: sparse.csr_array, progress: Progress) -> Floats:
-    gram = np.zeros((shifted.shape[1],) * 2)
-    for_each_block(
-        lambda part: _add_products(shifted.indptr, shifted.indices, shifted.data, part.start, gram),
-        _GRAM_PARTS,
-        1,
-        stage=_COMPARING,
-        progress=progress,
-    )
-    return gram
-
-
-def _gram_by_blocks(shifted: sparse.csr_array, progress: Progress) -> Floats:
-    """For deep counts, which have few zeros. The parts and their order are fixed, so threads cannot change a sum."""
-    n_cells, n_genes = shifted.shape
-    grams = np.zeros((_DENSE_PARTS, n_genes, n_genes))
-
-    def add(part: slice) -> None:
-        for start in range(part.start * _CELLS_AT_ONCE, n_cells, _DENSE_PARTS * _CELLS_AT_ONCE):
-            block = shifted[start : start + _CELLS_AT_ONCE].toarray()
-            grams[part.start] += block.T @ block
-
-    for_each_block(add, _DENSE_PARTS, 1, stage=_COMPARING, progress=progress)
-    return grams.sum(axis=0)
+# In these kernels, unsigned positions spare numba its check for negative ones.
+@kernel
+def _count_chosen(indptr: Integers, genes: Integers, is_chosen: Mask, sizes: Integers) -> None:
+    for cell in range(len(sizes)):
+        size = 0
+        for gene in genes[indptr[cell] : indptr[cell + 1]]:
+            size += is_chosen[np.uint32(gene)]
+        sizes[cell] = size
 
 
 @kernel
-def _add_products(indptr: Integers, genes: Integers, values: Floats, part: int, gram: Floats) -> None:
-    """Fill one part's rows of the upper triangle of S'S. Parts share no entry, so threads cannot change a sum."""
-    for cell in range(len(indptr) - 1):
-        end = indptr[cell + 1]
-        for first in range(indptr[cell], end):
-            if genes[first] % _GRAM_PARTS == part:
-                row, value = gram[genes[first]], values[first]
-                for second in range(first, end):
-                    row[genes[second]] += value * values[second]
+def _copy_chosen(
+    indptr: Integers,
+    genes: Integers,
+    counts: Floats,
+    totals: Floats,
+    is_chosen: Mask,
+    column_of: Integers,
+    columns: Integers,
+    shares: Floats,
+) -> None:
+    """Every entry is written and the next overwrites it unless it was chosen: a branch here could not be predicted."""
+    filled = 0
+    for cell in range(len(totals)):
+        for entry in range(np.uint64(indptr[cell]), np.uint64(indptr[cell + 1])):
+            if filled == len(shares):
+                return
+            gene = np.uint32(genes[entry])
+            columns[np.uint64(filled)], shares[np.uint64(filled)] = column_of[gene], counts[entry] / totals[cell]
+            filled += is_chosen[gene]
+
+
+@kernel
+def _moments(genes: Integers, values: Floats, centre: Floats) -> Floats:
+    """A row a gene: the number of its entries, and the sums of their gaps from `centre` and of the squared gaps."""
+    sums = np.zeros((len(centre), 3))
+    for entry in range(len(values)):
+        gene = np.uint32(genes[entry])
+        gap = values[entry] - centre[gene]
+        sums[gene, 0] += 1
+        sums[gene, 1] += gap
+        sums[gene, 2] += gap * gap
+    return sums

@@ -61,7 +61,7 @@ def _sums_up_to(genes: Integers, values: Floats, ceiling: Floats) -> Floats:
     """Per gene: the sum and the sum of squares of the values up to its ceiling, and the number above it."""
     sums = np.zeros((3, len(ceiling)))
     for entry in range(len(values)):
-        gene, value = genes[entry], np.float64(values[entry])
+        gene, value = np.uint32(genes[entry]), np.float64(values[entry])
         if value > ceiling[gene]:
             sums[2, gene] += 1
         else:

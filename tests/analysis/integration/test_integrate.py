@@ -6,7 +6,7 @@ from scipy.spatial import KDTree
 import cellhood as ch
 from cellhood.analysis.counts import as_counts
 from cellhood.analysis.integration.anchors import find_anchors
-from cellhood.analysis.integration.cca import cca
+from cellhood.analysis.integration.cca import Reference, Standardised, cca
 from cellhood.analysis.integration.methods import shared_variable_genes
 from cellhood.analysis.neighbours.table import unit_length
 from cellhood.analysis.preprocessing.pca import scale, scaled_pca
@@ -66,8 +66,14 @@ def test_the_shifts_match_seurat(both, reference, scaled):
     assert round(np.linalg.norm(ours - theirs) / np.linalg.norm(theirs - joint), 3) <= 0.015
 
 
+@pytest.fixture(params=["in full", "by iterations"])
+def solver(request, monkeypatch):
+    if request.param == "by iterations":
+        monkeypatch.setattr("cellhood.analysis.integration.cca._MOST_CELLS_IN_FULL", 0)
+
+
 @pytest.mark.parametrize("sizes", [(300, 300), (100, 500), (500, 100)])
-def test_every_cca_solver_equals_the_definition(simulated, sizes):
+def test_every_cca_solver_equals_the_definition(simulated, sizes, solver):
     scaled = scale(as_counts(simulated.X), np.arange(500))
     z = scaled.shifted.toarray() - scaled.shift
     z = (z - z.mean(axis=1, keepdims=True)) / z.std(axis=1, ddof=1, keepdims=True)
@@ -76,6 +82,28 @@ def test_every_cca_solver_equals_the_definition(simulated, sizes):
     found, singular = cca(scaled, np.arange(sizes[0]), np.arange(sizes[0], 600), 10)
     np.testing.assert_allclose(found, expected * np.sign(expected[0]), atol=1e-6)
     np.testing.assert_allclose(singular, d[:10])
+
+
+def test_a_reference_that_grew_equals_one_made_at_once(simulated):
+    scaled = scale(as_counts(simulated.X), np.arange(500))
+    *parts, moving = np.split(np.arange(600), [300, 450, 500])
+    reference = Reference(scaled.shift)
+    for cells in parts:
+        reference.add(Standardised(scaled, cells))
+    found = np.vstack(reference.singular_vectors(Standardised(scaled, moving), 10)[:2])
+    np.testing.assert_allclose(found * np.sign(found[0]), cca(scaled, np.arange(500), moving, 10)[0], atol=1e-9)
+
+
+def test_repeated_cells_get_no_arbitrary_components(simulated, solver):
+    scaled = scale(as_counts(simulated.X[np.arange(300) % 15]), np.arange(500))
+    found = cca(scaled, np.arange(150), np.arange(150, 300), 30)[0]
+    np.testing.assert_allclose(found[:-15], found[15:], atol=1e-6)
+    assert found[:, :14].all()
+
+
+def test_one_gene_is_refused(simulated):
+    with pytest.raises(ch.InputError, match="at least 2 genes"):
+        ch.integrate(simulated, "condition", genes=["CD3D"])
 
 
 def neighbour_share(points, labels):

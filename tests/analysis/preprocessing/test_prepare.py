@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from anndata import AnnData
+from anndata import AnnData, read_h5ad
 from scipy import sparse
 from scipy.spatial import KDTree
 from threadpoolctl import threadpool_limits
@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 import cellhood as ch
 from cellhood.analysis import threads
 from cellhood.analysis.counts import as_counts
-from cellhood.analysis.preprocessing import pca
+from cellhood.analysis.preprocessing import gram
 from cellhood.analysis.preprocessing.pca import principal_components, scale, scaled_pca
 from cellhood.analysis.preprocessing.variable_genes import variable_genes
 
@@ -115,8 +115,17 @@ def test_the_umap_keeps_types_together_and_repeats_on_any_number_of_threads(simu
 
 def test_deep_counts_give_the_same_components_by_dense_blocks(simulated, monkeypatch):
     counts = as_counts(simulated.X)
-    expected = pca.principal_components(counts).scores
-    monkeypatch.setattr(pca, "MOST_SPARSE_PRODUCTS", 0)
-    monkeypatch.setattr(pca, "_CELLS_AT_ONCE", 70)
-    monkeypatch.setattr(pca, "_gram_by_entries", None)
-    np.testing.assert_allclose(pca.principal_components(counts).scores, expected, atol=1e-6)
+    expected = principal_components(counts).scores
+    monkeypatch.setattr(gram, "MOST_SPARSE_PRODUCTS", 0)
+    monkeypatch.setattr(gram, "_DENSE_ADVANTAGE", np.inf)
+    monkeypatch.setattr(gram, "_CELLS_AT_ONCE", 70)
+    monkeypatch.setattr(gram, "_add_by_entries", None)
+    np.testing.assert_allclose(principal_components(counts).scores, expected, atol=1e-6)
+
+
+def test_a_backed_file_gives_the_same_components(simulated, tmp_path):
+    AnnData(simulated.X).write_h5ad(tmp_path / "cells.h5ad")
+    backed = read_h5ad(tmp_path / "cells.h5ad", backed="r")
+    ch.prepare(backed, umap=False)
+    backed.file.close()
+    np.testing.assert_array_equal(backed.obsm["X_pca"], simulated.obsm["X_pca"])
