@@ -33,8 +33,7 @@ def markers(adata: AnnData, cells: Any, *, against: Any = None) -> pd.DataFrame:
     table = ranked.compare(first[used], second[used])
     if in_both := table.attrs["in_both"]:
         warnings.warn(f"Left out {in_both:,} cells that are on both sides.", DataWarning, stacklevel=2)
-    table = table.set_axis(adata.var_names)
-    return best_first(table if shared is None else table[shared])
+    return best_first(table.set_axis(adata.var_names), shared)
 
 
 def _mask(adata: AnnData, cells: Any) -> Mask:

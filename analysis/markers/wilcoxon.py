@@ -103,7 +103,10 @@ class Ranked:
         for_each_block(lambda block: work(slice(edges[block.start], edges[block.stop])), len(edges) - 1, 1)
 
 
-def best_first(table: pd.DataFrame) -> pd.DataFrame:
+def best_first(table: pd.DataFrame, tested: Mask | None = None) -> pd.DataFrame:
+    """The genes outside `tested` are dropped, and do not count as tests."""
+    if tested is not None:
+        table = table[tested].assign(adjusted_pvalue=benjamini_hochberg(table["pvalue"].to_numpy()[tested]))
     return table.sort_values("score", ascending=False, kind="stable")
 
 

@@ -25,6 +25,7 @@ def test_analyses_equal_those_on_the_shared_genes_alone(joined):
     np.testing.assert_allclose(joined.obsm["X_pca"], alone.obsm["X_pca"], atol=1e-6)
     pd.testing.assert_series_equal(ch.smooth(joined, gene), ch.smooth(alone, gene))
     pd.testing.assert_frame_equal(*(ch.rank_differences(data, condition="sample") for data in (joined, alone)))
+    pd.testing.assert_frame_equal(*(ch.markers(data, ("cell_type", "B")) for data in (joined, alone)))
     pd.testing.assert_frame_equal(ch.scan(joined, dispersion=0), ch.scan(alone, dispersion=0))
 
 
