@@ -117,7 +117,7 @@ def gene_labels(adata: "AnnData") -> pd.Series:
 
 def gene_positions(var: pd.DataFrame, genes: str | Sequence[str]) -> tuple[int, ...]:
     """The positions of one gene or of a list. Exact names are found without building an index."""
-    names = [genes] if isinstance(genes, str) else list(genes)
+    names = list(map(str, genes if pd.api.types.is_list_like(genes) else [genes]))
     if not names:
         raise InputError("The list of genes is empty; name at least one.")
     exact = var.index.is_unique and all(name in var.index for name in names)

@@ -19,6 +19,7 @@ from cellhood.analysis.smoothing.inputs import (
     counts_and_totals,
     gene_in_space,
     others_matrix,
+    remembered_depths,
     remembered_smoother,
 )
 from cellhood.analysis.smoothing.residuals import LEAST_COUNTS_TO_FIT, LeaveOneOut, Model, Residuals
@@ -55,7 +56,8 @@ def smooth(
         adata, gene, use_rep, n_pcs, needs_space=n_others > 0, needs_measured=method != "raw", thin=thin, seed=seed
     )
     smoother = remembered_smoother(data.points, method, n_others, seed)
-    values = pd.Series(smoother(data.counts, data.totals), data.cells, name=gene if isinstance(gene, str) else "score")
+    levels = smoother(data.counts, data.totals, remembered_depths(smoother, data.totals))
+    values = pd.Series(levels, data.cells, name=gene if isinstance(gene, str) else "score")
     if (coverage := coverage_of(adata)) is not None:
         values[~coverage.measured_cells(gene_positions(adata.var, gene))[data.filled]] = np.nan
     values.attrs = {"effective_size": smoother.effective_size, "own_weight": smoother.own_weight}

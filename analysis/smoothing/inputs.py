@@ -91,6 +91,12 @@ def remembered_smoother(points: Floats, method: Method, n_others: int, seed: int
     return Smoother.build(method, found)
 
 
+@cached(LRUCache(1), key=lambda smoother, totals: (smoother, fingerprint(totals)), lock=Lock())
+def remembered_depths(smoother: Smoother, totals: Floats) -> Floats:
+    """The pooled totals, which are the same for every gene."""
+    return smoother.sums(totals)
+
+
 def others_matrix(points: Floats, k: int, seed: int) -> sparse.csr_array:
     """Ones at each cell's k nearest other cells."""
     return remembered_smoother(points, "pooled", k, seed).weights
@@ -99,7 +105,7 @@ def others_matrix(points: Floats, k: int, seed: int) -> sparse.csr_array:
 def counts_and_totals(matrix: Any, genes: tuple[int, ...]) -> tuple[Floats, Floats]:
     """Read afresh on every call, in one pass: anything remembered would go stale if X were edited in place."""
     is_ready = sparse.issparse(matrix) and matrix.format == "csr" and matrix.has_canonical_format
-    matrix = matrix if is_ready and matrix.dtype != np.float16 else as_counts(matrix)
+    matrix = matrix if is_ready and matrix.dtype not in (np.float16, np.bool_) else as_counts(matrix)
     counts, totals = np.zeros((2, matrix.shape[0]))
     faults = []
 

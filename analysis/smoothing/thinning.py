@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from cellhood.analysis.arrays import Floats
-from cellhood.analysis.counts import cell_totals, summed_counts
+from cellhood.analysis.counts import cell_totals
 from cellhood.analysis.errors import InputError
 from cellhood.analysis.progress import Progress, quiet
 
@@ -40,20 +40,24 @@ def thin_gene(counts: Floats, totals: Floats, share: float, *, seed: int = 0) ->
 
 def held_counts(counts_of: Callable[[int], Floats], genes: tuple[int, ...], *, seed: int = 0) -> Floats:
     """The held-out half of some genes' counts. Each gene has its own random stream, so it can be drawn again alone."""
-    return reduce(np.add, (thin_counts(counts_of(gene), 0.5, [seed, gene]) for gene in genes))
+    return reduce(np.add, (_held_half(counts_of(gene), gene, seed) for gene in genes))
 
 
 def half_space(counts: sparse.sparray, *, seed: int = 0, progress: Progress = quiet) -> HalfSpace:
     from cellhood.analysis.preprocessing.pca import principal_components
 
-    by_gene = counts.tocsc()
-    embedded = by_gene.copy()
-    for gene in range(by_gene.shape[1]):
-        progress("Splitting the counts", gene / by_gene.shape[1])
-        entries = slice(by_gene.indptr[gene], by_gene.indptr[gene + 1])
-        held = held_counts(lambda gene: summed_counts(by_gene, [gene]), (gene,), seed=seed)
-        embedded.data[entries] -= held[by_gene.indices[entries]]
+    embedded = counts.tocsc(copy=True)
+    embedded.sort_indices()
+    for gene in range(embedded.shape[1]):
+        progress("Splitting the counts", gene / embedded.shape[1])
+        entries = slice(embedded.indptr[gene], embedded.indptr[gene + 1])
+        # A count of 0 takes no random number, so the entries alone split as the whole column does.
+        embedded.data[entries] -= _held_half(embedded.data[entries], gene, seed)
     embedded.eliminate_zeros()
     by_cell = embedded.tocsr()
     held_totals = cell_totals(counts.tocsr()) - cell_totals(by_cell)
     return HalfSpace(principal_components(by_cell, progress=progress).scores, held_totals)
+
+
+def _held_half(counts: Floats, gene: int, seed: int) -> Floats:
+    return thin_counts(counts, 0.5, [seed, gene])

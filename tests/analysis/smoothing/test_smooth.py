@@ -56,6 +56,7 @@ def test_new_coordinates_are_never_answered_from_the_old_ones(simulated):
     ("options", "cause"),
     [
         ({"gene": "CD3DD"}, "did you mean CD3D"),
+        ({"gene": 3}, "No gene is called '3'"),
         ({"k": 601}, "only 600 cells"),
         ({"k": 2.5}, "whole number"),
         ({"method": "magic"}, "no method called 'magic'"),
@@ -85,3 +86,14 @@ def test_blocks_of_cells_give_the_same_values(simulated, monkeypatch, method):
     whole = ch.smooth(simulated, "CD3D", method=method)
     monkeypatch.setattr("cellhood.analysis.smoothing.smoothers._CELLS_AT_ONCE", 70)
     np.testing.assert_array_equal(ch.smooth(simulated, "CD3D", method=method), whole)
+
+
+def test_new_totals_are_never_answered_from_the_old_ones(simulated):
+    before = ch.smooth(simulated, "CD3D")
+    simulated.X.data *= 2
+    np.testing.assert_allclose(ch.smooth(simulated, "CD3D"), before)
+
+
+def test_a_matrix_of_flags_is_not_counts(simulated):
+    with pytest.raises(ch.InputError, match="no raw counts"):
+        counts_and_totals(simulated.X > 0, (0,))
