@@ -32,7 +32,6 @@ PARTS = (
     "viewer", "pipeline", "kbet", "hierarchy", "controls", "commands", "first_launch", "lasso", "journey",
     "integration", "markers", "reading", "library", "neighbours",
 )  # fmt: skip
-ON_REQUEST = ("neighbours",)
 BUDGET_MINUTES = 75
 
 
@@ -44,7 +43,7 @@ def main() -> None:
     page = build / "benchmarks.md" if options.quick else ROOT / "docs" / "benchmarks.md"
     for folder in ("inputs", "results"):
         (build / folder).mkdir(parents=True, exist_ok=True)
-    names = options.only or [name for name in PARTS if options.thorough or name not in ON_REQUEST]
+    names = options.only or PARTS
     minutes = options.minutes or (inf if options.thorough else BUDGET_MINUTES)
     setting, has_failed = _setting(options), False
     with tempfile.TemporaryDirectory(dir=build) as scratch:

@@ -32,7 +32,7 @@ def markers(space: Space, selection: Selection) -> pd.DataFrame:
     def compute() -> pd.DataFrame:
         ranked = space.remember(("ranked", space.counts_key), lambda: Ranked.of(space.counts().tocsc(), space.totals))
         table = ranked.compare(selection.members, second).set_axis(dataset.genes.labels)
-        return best_first(table if dataset.shared is None else table[dataset.shared])
+        return best_first(table, dataset.shared)
 
     return space.aside(
         "Finding markers", ("markers", space.counts_key, fingerprint(selection.members, second)), compute

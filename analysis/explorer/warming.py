@@ -15,7 +15,7 @@ def warm_quick(*, progress: Progress) -> None:
 
 def warm_map(*, progress: Progress) -> None:
     progress(LOADING, None)
-    umap_layout(_toy_points(1000))
+    umap_layout(_toy_points(1500))  # up to 1,024, umap-learn takes a shorter path
 
 
 def warm_slow(*, progress: Progress) -> None:

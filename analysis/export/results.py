@@ -25,7 +25,7 @@ from cellhood.analysis.hierarchy.tree import GRAPH_K
 from cellhood.analysis.jobs.job import NotReadyError
 
 FORMAT_VERSION = 1
-_LIBRARIES = ("cellhood", "anndata", "harmonypy", "numba", "numpy", "pandas", "pynndescent", "scipy", "umap-learn")
+_LIBRARIES = ("cellhood", "anndata", "harmonypy", "numba", "numpy", "pandas", "scipy", "umap-learn")
 _OMITTED = (
     "This file does not replace its input. It lacks the input's layers, raw, obsp, varm, varp and uns, the entries of "
     "obsm that are not coordinates, and any normalised X that came beside the counts."

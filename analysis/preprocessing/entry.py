@@ -69,7 +69,8 @@ def coordinates(adata: AnnData, use_rep: str | None, n_pcs: int) -> tuple[Mask, 
         return coordinates_of_counts(shared_counts(adata), n_pcs)
     name = use_rep or "X_pca"
     require_one_of("embedding", name, list(adata.obsm))
-    points = as_points(np.asarray(adata.obsm[name])[:, :n_pcs])
+    stored = adata.obsm[name]
+    points = as_points(stored[:, :n_pcs].toarray() if sparse.issparse(stored) else np.asarray(stored)[:, :n_pcs])
     return np.ones(adata.n_obs, bool), unit_length(points) if name == ON_SPHERE else points
 
 

@@ -46,7 +46,7 @@ def leading_vectors(times: Callable[[Floats], Floats], size: int, n_vectors: int
     """Of the symmetric matrix that `times` multiplies by, as columns, with the largest eigenvalue first."""
     start = np.random.default_rng(0).standard_normal(size)
     operator = LinearOperator((size, size), times, dtype=np.float64)
-    values, vectors = eigsh(operator, n_vectors, which="LA", v0=start, tol=tolerance)
+    values, vectors = eigsh(operator, n_vectors, which="LA", v0=start, tol=tolerance, rng=0)
     return vectors[:, np.argsort(-values)]
 
 

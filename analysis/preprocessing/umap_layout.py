@@ -11,7 +11,7 @@ from cellhood.analysis.neighbours.table import unit_length
 from cellhood.analysis.progress import Progress, quiet
 from cellhood.analysis.threads import one_blas_thread
 
-LOADING = "Loading UMAP: a few minutes on the first launch, seconds after that"
+LOADING = "Loading UMAP: a minute or two on the first launch, seconds after that"
 _NEIGHBOURS = 30
 _SEURAT_SEED = 42
 _loaded = Event()  # most of umap-learn compiles within the first layout

@@ -1,7 +1,7 @@
-"""Exact and approximate neighbours.
+"""Approximate neighbours.
 
-Where the approximate search overtakes the exact one, for 60 neighbours in 30 dimensions, warm. pynndescent gets one
-thread, as in cellhood, since its result depends on their number. The check is its recall on 2,000 cells.
+Beyond 200,000 cells each cell is compared only with the cells around it. This is for 60 neighbours in 30 dimensions,
+warm, among resampled cells with added noise. The check is the share of the exact neighbours of 2,000 cells that it finds.
 """
 
 from collections.abc import Iterator
@@ -14,31 +14,24 @@ from benchmarks.harness.child import Step, Steps, timed
 from benchmarks.harness.results import Check, Row
 from benchmarks.parts.kbet import resampled
 
-_WIDTH, _SAMPLE, _WARM_UP_CELLS, _LEAST_RECALL = 60, 2000, 40_000, 0.95
+_WIDTH, _SAMPLE, _LEAST_RECALL = 60, 2000, 0.95
 
 
-def own(components: str, n_cells: int, is_exact: bool) -> Steps:
-    from cellhood.analysis.neighbours.exact import exact_neighbours
-    from cellhood.analysis.neighbours.search import approximate_neighbours
+def own(components: str, n_cells: int) -> Steps:
+    from cellhood.analysis.neighbours.search import find_neighbours, nearest_among
 
-    search, points = exact_neighbours if is_exact else approximate_neighbours, resampled(components, n_cells)[0]
-    search(points[:_WARM_UP_CELLS], _WIDTH)
-    return {"search": timed(lambda: {"near": search(points, _WIDTH).indices[:_SAMPLE]}, 1)}
+    points = resampled(components, n_cells)[0]
+    exact = nearest_among(points[:_SAMPLE], points, _WIDTH + 1).indices[:, 1:]
+    step = timed(lambda: {"found": find_neighbours(points, _WIDTH).indices[:_SAMPLE]}, 1)
+    return {"search": step | {"exact": exact}}
 
 
-def recall(exact: Step, approximate: Step) -> Check:
-    share = np.mean(
-        [np.isin(found, true).mean() for found, true in zip(approximate["near"], exact["near"], strict=True)]
-    )
-    return Check(f"recall {share:.3f}", share >= _LEAST_RECALL)
+def recall(search: Step) -> Check:
+    share = np.mean([np.isin(*pair).mean() for pair in zip(search["found"], search["exact"], strict=True)])
+    return Check(f"recall {share:.4f}", share >= _LEAST_RECALL)
 
 
 def rows(bench: Bench) -> Iterator[Row]:
-    components = bench.derived(bench.untuned("mixed")[0], inputs.components)
-    for n_cells in (2 * bench.plan.named, 3 * bench.plan.named):
-        exact, approximate = (
-            bench.measure(own, components=components, n_cells=n_cells, is_exact=is_exact)["search"]
-            for is_exact in (True, False)
-        )
-        check = compared(recall, exact, approximate)
-        yield Row(f"Exact search, {n_cells:,} simulated cells", exact, "pynndescent", approximate, check=check)
+    components, n_cells = bench.derived(bench.untuned("mixed")[0], inputs.components), 4 * bench.plan.named
+    search = bench.measure(own, components=components, n_cells=n_cells)["search"]
+    yield Row(f"{n_cells:,} simulated cells", search, check=compared(recall, search))

@@ -14,6 +14,8 @@ from waiting import until
 
 import cellhood as ch
 from cellhood.analysis.explorer.dataset import Dataset
+from cellhood.analysis.explorer.markers import markers
+from cellhood.analysis.explorer.selection import selection_of
 from cellhood.analysis.storage.uploads import Sent
 from cellhood.callbacks.numbers import panel_numbers
 from cellhood.callbacks.request import Request
@@ -254,3 +256,14 @@ def test_a_removed_upload_leaves_the_memory(page_of, simulated, tmp_path):
     counts = weakref.ref(Request(address=page.address).open(page.shelf, page.author).dataset.matrix)
     page.command("remove_upload", word=link)
     assert until(lambda: gc.collect() >= 0 and counts() is None, 60)
+
+
+@pytest.mark.filterwarnings("ignore:Analyses across samples")
+def test_markers_count_only_the_genes_that_every_sample_lists(page_of, simulated, tmp_path):
+    simulated[:300].copy().write_h5ad(first := tmp_path / "a.h5ad")
+    simulated[300:, 200:].copy().write_h5ad(second := tmp_path / "b.h5ad")
+    joined = ch.read([first, second])
+    page = page_of(joined).show("tab=markers&map=pcs&select=cell_type%3DB")
+    space = Request(address=page.address).open(page.shelf, "local")
+    shown = markers(space, selection_of(space))["adjusted_pvalue"]
+    np.testing.assert_allclose(shown, ch.markers(joined, ("cell_type", "B"))["adjusted_pvalue"])

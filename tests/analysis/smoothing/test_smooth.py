@@ -97,3 +97,8 @@ def test_new_totals_are_never_answered_from_the_old_ones(simulated):
 def test_a_matrix_of_flags_is_not_counts(simulated):
     with pytest.raises(ch.InputError, match="no raw counts"):
         counts_and_totals(simulated.X > 0, (0,))
+
+
+def test_a_sparse_embedding_serves_as_a_dense_one(simulated):
+    simulated.obsm["X_sparse"] = sparse.csr_matrix(simulated.obsm["X_pca"])
+    np.testing.assert_array_equal(ch.smooth(simulated, "CD3D", use_rep="X_sparse"), ch.smooth(simulated, "CD3D"))
