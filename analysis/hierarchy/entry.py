@@ -129,8 +129,8 @@ def sample_hierarchy(
 def cell_affinity(adata: AnnData, *, group_by: str | None = None, key: str = KEY) -> Membership:
     """Each cell's probability of each group, given all other cells' groups, for a stored hierarchy or any column.
 
-    Writes `obsm["CA_<column>"]`, with a column for each category in order, for every level or for `group_by`. A
-    hierarchy also gets `obs["cell_stability"]`. The result covers the cells that have labels.
+    Writes `obsm["CA_<column>"]`, with a column for each used category in order, for every level or for `group_by`.
+    A hierarchy also gets `obs["cell_stability"]`. The result covers the cells that have labels.
     """
     columns = list(level_columns(adata.obs, key).values()) if group_by is None else [group_by]
     placed, labels = hierarchy_codes(adata, key) if group_by is None else column_codes(adata.obs, columns)

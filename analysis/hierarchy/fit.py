@@ -11,7 +11,13 @@ from cellhood.analysis.hierarchy.graphs import group_graph, simple_graph
 from cellhood.analysis.hierarchy.kernels import GREEDY
 from cellhood.analysis.hierarchy.layout import CELL_LEVEL
 from cellhood.analysis.hierarchy.length import Model, upper_lengths
-from cellhood.analysis.hierarchy.nesting import Parents, count_groups, table_from_parents, without_level
+from cellhood.analysis.hierarchy.nesting import (
+    Parents,
+    count_groups,
+    parents_from_table,
+    table_from_parents,
+    without_level,
+)
 from cellhood.analysis.hierarchy.result import HierarchyFit
 from cellhood.analysis.hierarchy.runs import random_streams, side_by_side
 from cellhood.analysis.hierarchy.search import Search
@@ -20,12 +26,12 @@ from cellhood.analysis.jobs.cluster import spread_on
 from cellhood.analysis.jobs.split import Split
 from cellhood.analysis.progress import Progress, quiet
 
-# In a round, the levels take turns from the cells upwards, and each turn is several sweeps.
+# In a round, the levels take turns from the cells upwards, and in a turn each cell or group gets several offers.
 _TURNS = 2
-_SWEEPS = 5
-# Larger graphs get fewer sweeps, and splits and merges every other round: 40% less time for 0.1% more length.
+_OFFERS = 10, 5  # to a cell, and to a group
+# Larger graphs get fewer offers, and splits and merges every other round: much less time for a little more length.
 HURRY_ABOVE = 4_000
-_HURRIED_SWEEPS = 3
+_HURRIED_OFFERS = 6, 3
 _PREPARING = "Preparing the cell graph"
 _FORMING = "Finding groups of cells"
 _REFINING = "Refining the groups"
@@ -102,18 +108,24 @@ def _anneal(
     model: Model, parents: Parents, betas: np.ndarray, rng: np.random.Generator, report: Callable[[float], None]
 ) -> Parents:
     report(0.0)
-    search = Search(model, parents, rng)
+    # In tree order, cells and groups that are joined lie close in memory, which halves the time on large graphs.
+    levels = table_from_parents(parents)
+    order = np.argsort(levels["level_0"].to_numpy(), kind="stable")
+    model = model.reordered(order)
+    search = Search(model, parents_from_table(levels.iloc[order], len(order)), rng)
     hurries = model.graph.shape[0] > HURRY_ABOVE
+    to_cell, to_group = _HURRIED_OFFERS if hurries else _OFFERS
     for finished, beta in enumerate(betas):
         search.pulse = partial(report, finished / len(betas))
         for level in _TURNS * (CELL_LEVEL, *search.group_levels):
-            search.move(level, beta, _HURRIED_SWEEPS if hurries else _SWEEPS)
+            search.move(level, beta, to_cell if level == CELL_LEVEL else to_group)
         if hurries and (len(betas) - finished) % 2 == 0:
             continue
         for level in search.group_levels:
             search.split(level)
             search.merge(level)
-    return _without_idle_levels(model, search.parents(), partial(report, 1.0))
+    finest, *upper = _without_idle_levels(model, search.parents(), partial(report, 1.0))
+    return [finest[np.argsort(order)], *upper]
 
 
 def _without_idle_levels(model: Model, parents: Parents, pulse: Callable[[], None]) -> Parents:

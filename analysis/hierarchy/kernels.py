@@ -17,6 +17,8 @@ ROUNDING = 1e-7
 # As an inverse temperature, this accepts nothing that costs more than rounding.
 GREEDY = 1e9
 _TWO_STEPS = 0.2
+# The levels further up seldom make good this many nats, so the search does not ask them.
+_HOPELESS = 10.0
 
 
 @lean_kernel
@@ -153,8 +155,22 @@ def fill(state: State, parents: np.ndarray, counts: np.ndarray) -> None:
 
 
 @lean_kernel
+def _count_links(nodes: np.ndarray, levels: np.ndarray, linked: np.ndarray, tally: np.ndarray, level: int) -> None:
+    """Add up the picked-up node's links as far as `level`. Most changes never need the upper levels."""
+    for below in range(tally[0].linked_level, level):
+        found = start = tally[0].linked
+        for i in range(levels[below].linked_start, start):
+            group = nodes[linked[i]].parent
+            linked[found] = group
+            found += nodes[group].links == 0
+            nodes[group].links += nodes[linked[i]].links
+        levels[below + 1].linked_start, levels[below + 1].linked_stop = start, found
+        tally[0].linked, tally[0].linked_level = found, below + 1
+
+
+@lean_kernel
 def pick_up(state: State, node: int) -> None:
-    """Count a node's links: its edges to the rest of each group on its own level and above."""
+    """Count a node's links: its edges to the rest of each group on its own level and on its parent's."""
     nodes, levels, linked, tally = state.nodes, state.levels, state.linked, state.tally[0]
     for i in range(tally.linked):
         nodes[linked[i]].links = 0
@@ -174,21 +190,17 @@ def pick_up(state: State, node: int) -> None:
             linked[found], nodes[pair.column].links = pair.column, pair.edges
             found += 1
         entry = pair.next
-    start = 0
-    for level in range(max(nodes[node].level, 0), len(levels) - 1):
-        levels[level].linked_start, levels[level].linked_stop = start, found
-        for i in range(start, found):
-            group = nodes[linked[i]].parent
-            linked[found] = group
-            found += nodes[group].links == 0
-            nodes[group].links += nodes[linked[i]].links
-        start = levels[level].linked_stop
-    tally.linked = found
+    tally.linked, tally.linked_level = found, max(nodes[node].level, 0)
+    levels[tally.linked_level].linked_start, levels[tally.linked_level].linked_stop = 0, found
+    _count_links(nodes, levels, linked, state.tally, nodes[node].level + 1)
 
 
 @lean_kernel
-def joining_cost(state: State, node: int, target: int) -> float:
-    """The change in the whole hierarchy's description length if the picked-up node joined `target`."""
+def joining_cost(state: State, node: int, target: int, limit: float) -> float:
+    """The change in the whole hierarchy's description length if the picked-up node joined `target`.
+
+    Levels are priced from the bottom up. Once their sum passes `limit`, the rest are skipped and the cost is infinite.
+    """
     nodes, levels, pairs, buckets, table = state.nodes, state.levels, state.pairs, state.buckets, state.log_factorials
     level = nodes[target].level
     merging = level == nodes[node].level
@@ -203,6 +215,7 @@ def joining_cost(state: State, node: int, target: int) -> float:
             cells = here if merging else 1
             cost += table[here] - table[here - cells] + table[there] - table[there + cells]
     while source != target or leaving != arriving:
+        _count_links(nodes, levels, state.linked, state.tally, level)
         source_size = nodes[source].children - leaving + (arriving if source == target else 0)
         target_size = nodes[target].children + arriving
         for side in range(1 if source == target else 2):
@@ -250,6 +263,9 @@ def joining_cost(state: State, node: int, target: int) -> float:
             cost -= 2 * table[items] - table[groups - 1] - table[items - groups]
             items, groups = items + arriving - leaving, groups + opened - emptied
             cost += 2 * table[items] - table[groups - 1] - table[items - groups]
+        # What emptying a group saves shows only on the next level.
+        if cost > limit and not emptied:
+            return math.inf
         target = nodes[source if opened else target].parent
         source, leaving, arriving, level = nodes[source].parent, emptied, opened, level + 1
     return cost
@@ -267,6 +283,7 @@ def join(state: State, node: int, target: int) -> None:
         levels[level].groups += 1
     left, joined = source, target
     while left != joined:
+        _count_links(nodes, levels, state.linked, tally, level)
         for i in range(levels[level].linked_start, levels[level].linked_stop):
             other = state.linked[i]
             _add_edges(nodes, pairs, buckets, tally, joined, other, nodes[other].links)
@@ -320,8 +337,8 @@ def _nearby(
 
 
 @lean_kernel
-def try_moves(state: State, visited: np.ndarray, beta: float) -> float:
-    """Offer each node one other parent, accept with probability exp(−β cost), and return the total cost.
+def try_moves(state: State, visited: np.ndarray, offers: int, beta: float) -> float:
+    """Offer each node `offers` parents in turn, accept with probability exp(−β cost), and return the total cost.
 
     The proposals are not symmetric and are not corrected for, so this anneals but does not sample the posterior.
     """
@@ -331,17 +348,26 @@ def try_moves(state: State, visited: np.ndarray, beta: float) -> float:
         is_group = nodes[node].level != CELL_LEVEL
         if is_group and nodes[node].children == 0:
             continue
-        target = source = nodes[node].parent
-        if is_group and uniform(state.tally) < 0.1:
-            target = nodes[state.levels[nodes[source].level].spares].first_child
-        # Most walks from a group end inside its parent.
-        for _ in range(4 if is_group else 1):
-            if target == source:
-                target = nodes[_nearby(nodes, state.offsets, state.neighbours, state.tally, node, _TWO_STEPS)].parent
-        if target != source and target != NONE:
-            pick_up(state, node)
-            cost = joining_cost(state, node, target)
-            if cost < 0 or uniform(state.tally) < math.exp(-beta * cost):
+        # A node's own moves leave its links as they are.
+        pick_up(state, node)
+        for _ in range(offers):
+            target = source = nodes[node].parent
+            if is_group and uniform(state.tally) < 0.1:
+                target = nodes[state.levels[nodes[source].level].spares].first_child
+            # Most walks from a group end inside its parent.
+            for _ in range(4 if is_group else 1):
+                if target == source:
+                    nearby = _nearby(nodes, state.offsets, state.neighbours, state.tally, node, _TWO_STEPS)
+                    target = nodes[nearby].parent
+            if target in (source, NONE):
+                continue
+            # A group touches many parents by only a few edges each. Those are dear to price, and seldom win.
+            odds = (nodes[target].links + 1) / (nodes[source].links + 1)
+            if is_group and nodes[target].children > 0 and uniform(state.tally) > odds:
+                continue
+            affordable = -math.log1p(-uniform(state.tally)) / beta
+            cost = joining_cost(state, node, target, affordable + _HOPELESS)
+            if cost < affordable:
                 join(state, node, target)
                 total += cost
     return total
@@ -359,9 +385,12 @@ def try_merges(state: State, visited: np.ndarray) -> float:
         pick_up(state, group)
         # Trying the next sibling too gives a partner to a group that no edge leaves.
         target = nodes[group].next if nodes[group].next != NONE else nodes[nodes[group].parent].first_child
+        most_links = 0
         for _ in range(16):
-            if target != group and target != partner:
-                cost = joining_cost(state, group, target)
+            # Of the groups that it touches, only one that is more closely linked than the last is worth pricing.
+            if target != group and target != partner and not 0 < nodes[target].links <= most_links:
+                most_links = max(most_links, nodes[target].links)
+                cost = joining_cost(state, group, target, best + _HOPELESS)
                 if cost < best:
                     best, partner = cost, target
             target = _nearby(nodes, state.offsets, state.neighbours, state.tally, group, _TWO_STEPS)
@@ -404,7 +433,7 @@ def try_splits(state: State, visited: np.ndarray, sweeps: np.ndarray, members: n
             if nodes[nodes[node].parent].children > 1:
                 target = half if nodes[node].parent == group else group
                 pick_up(state, node)
-                cost = joining_cost(state, node, target)
+                cost = joining_cost(state, node, target, math.inf)
                 beta = 1.2 if step < (sweeps[group] - 3) * size else GREEDY
                 if step < 0 or cost < 0 or uniform(state.tally) < math.exp(-beta * cost):
                     join(state, node, target)

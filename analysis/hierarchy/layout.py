@@ -43,6 +43,7 @@ TALLY = np.dtype(
         ("pairs_used", np.int64),  # entries beyond this have never been written
         ("free_pair", np.int64),  # head of the list of deleted entries
         ("linked", np.int64),  # how much of `State.linked` is filled
+        ("linked_level", np.int64),  # the highest level whose links are counted
         ("inner_edges", np.int64),  # edges with both ends in the picked-up node
         ("random", np.uint64),
     ]

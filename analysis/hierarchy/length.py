@@ -1,5 +1,6 @@
 """The description length of a graph under a hierarchy, computed from scratch. docs/hierarchy.md has the formulas."""
 
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ from scipy import sparse
 from scipy.special import gammaln
 
 from cellhood.analysis.hierarchy.graphs import edge_counts, group_graph, modularity, simple_graph
-from cellhood.analysis.hierarchy.kernels import log_q
+from cellhood.analysis.hierarchy.kernels import log_q_each
 from cellhood.analysis.hierarchy.layout import EXACT_Q_LIMIT
 from cellhood.analysis.hierarchy.nesting import Parents, groups_of_cells, parents_from_labels, parents_from_table
 from cellhood.analysis.hierarchy.result import LevelLengths
@@ -52,6 +53,13 @@ class Model:
         most_cells = int((np.cumsum(np.sort(self.degrees)) <= largest_total).sum())
         self.q_table = tabulate_q(largest_total, most_cells)
 
+    def reordered(self, order: np.ndarray) -> "Model":
+        """The same model, with cell `order[i]` as cell i."""
+        model = copy(self)
+        model.graph = self.graph[order][:, order]
+        model.degrees, model.degree_ranks = self.degrees[order], self.degree_ranks[order]
+        return model
+
     def length(self, parents: Parents) -> float:
         return sum(self.lengths_by_level(parents))
 
@@ -65,7 +73,7 @@ class Model:
             histograms = np.unique(labels * len(labels) + self.degree_ranks, return_counts=True)[1]
             length += _sum_log_factorials(group_degrees) - _sum_log_factorials(self.degrees)
             length += _sum_log_factorials(sizes) - _sum_log_factorials(histograms)
-            length += sum(log_q(self.q_table, total, size) for total, size in zip(group_degrees, sizes, strict=True))
+            length += log_q_each(self.q_table, group_degrees, sizes).sum()
         else:
             length += (group_degrees * np.log(sizes)).sum()
         return [float(length), *upper_lengths(groups, parents[1:])]

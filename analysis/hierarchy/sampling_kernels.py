@@ -13,7 +13,7 @@ from cellhood.analysis.hierarchy.kernels import join, joining_cost, pick_up, uni
 from cellhood.analysis.hierarchy.layout import CELL_LEVEL, NONE, State
 
 # numba's cache sees only this file. A test holds this to the hash of the two it calls, so their edits reach here.
-CALLED_SOURCES = "eeac0042e231248cd187afea2464b09e"
+CALLED_SOURCES = "a554cf4c1b3c44df0dfb0df3384c8221"
 
 # The share of proposals that ignore the edges, which lets any group be reached.
 _BLIND = 0.05
@@ -78,7 +78,7 @@ def sample_moves(state: State, items: np.ndarray, attempts: int) -> float:
             continue
         if is_joined_cell:
             pick_up(state, node)
-        cost = joining_cost(state, node, target)
+        cost = joining_cost(state, node, target, math.inf)
         forth = _proposal_chance(state, target, nodes[target].children / len(items))
         back = _proposal_chance(state, source, (nodes[source].children - 1) / len(items))
         if uniform(state.tally) * forth < math.exp(-cost) * back:
@@ -126,7 +126,7 @@ def _gibbs_sweep(
             continue
         target = half if source == group else group
         pick_up(state, node)
-        cost = joining_cost(state, node, target)
+        cost = joining_cost(state, node, target, math.inf)
         log_stay = min(cost, 0.0) - math.log1p(math.exp(-abs(cost)))
         if moves or (not forced and uniform(state.tally) >= math.exp(log_stay)):
             join(state, node, target)
@@ -143,7 +143,7 @@ def _launch(state: State, members: np.ndarray, group: int, in_half: np.ndarray) 
     total = 0.0
     for node in members[: len(members) // 2]:
         pick_up(state, node)
-        total += joining_cost(state, node, half)
+        total += joining_cost(state, node, half, math.inf)
         join(state, node, half)
     for _ in range(_POLISHING_SWEEPS):
         total += _gibbs_sweep(state, members, group, half, in_half, np.bool_(False))[0]  # type: ignore[arg-type]
@@ -186,7 +186,7 @@ def _sample_split(state: State, group: int, items: int, scratch: np.ndarray, in_
 @kernel
 def _sample_merge(state: State, other: int, group: int, items: int, scratch: np.ndarray, in_half: np.ndarray) -> float:
     """Offer to merge the picked-up group `other` into its sibling."""
-    cost = joining_cost(state, other, group)
+    cost = joining_cost(state, other, group, math.inf)
     # The log chance that the reverse split must beat. No chance exceeds 1, so most merges end here.
     needed = math.log(uniform(state.tally)) + cost - _split_to_merge_odds(state, group, other, items)
     if needed >= 0:

@@ -20,7 +20,6 @@ class Search:
     """A hierarchy under improvement. `change` totals the costs so far, and `pulse` is called between pieces."""
 
     def __init__(self, model: Model, parents: Parents, rng: np.random.Generator) -> None:
-        self.rng = rng
         self.pulse: Callable[[], None] = lambda: None
         self.change = 0.0
         # A second root costs nothing, and lets the first one split into a new level.
@@ -32,17 +31,17 @@ class Search:
     def parents(self) -> Parents:
         return without_repeats(read_parents(self.state))
 
-    def move(self, level: int, beta: float, sweeps: int) -> None:
-        """Offer the cells, or a level's groups, other parents."""
+    def move(self, level: int, beta: float, offers: int) -> None:
+        """Offer each cell, or each group of a level, other parents."""
         nodes = nodes_at(self.state, level)
         # Siblings read the same counts, so visiting them together is kinder to the processor's cache.
-        nodes = np.tile(nodes[np.argsort(self.state.nodes["parent"][nodes], kind="stable")], sweeps)
-        for piece in self._pieces(nodes, np.full(len(nodes), 1 if level == CELL_LEVEL else 10)):
-            self.change += try_moves(self.state, piece, float(beta))
+        nodes = nodes[np.argsort(self.state.nodes["parent"][nodes], kind="stable")]
+        for piece in self._pieces(nodes, np.full(len(nodes), offers * (1 if level == CELL_LEVEL else 10))):
+            self.change += try_moves(self.state, piece, offers, float(beta))
 
     def merge(self, level: int) -> None:
         """Merge groups of a level where that shortens the description."""
-        groups = self.rng.permutation(nodes_at(self.state, level))
+        groups = nodes_at(self.state, level)
         for piece in self._pieces(groups, 100 + self.state.nodes["children"][groups]):
             self.change += try_merges(self.state, piece)
 

@@ -55,7 +55,7 @@ def build_state(model: Model, parents: Parents, rng: np.random.Generator) -> Sta
         buckets=np.full(1 << (6 * len(all_counts) + cells).bit_length(), NONE, np.int32),
         histograms=histograms,
         linked=np.empty(room.sum() + 1, np.int64),
-        tally=np.array([(0, NONE, 0, 0, rng.integers(2**63))], TALLY),
+        tally=np.array([(0, NONE, 0, 0, 0, rng.integers(2**63))], TALLY),
     )
     fill(state, node_parents, all_counts)
     return state

@@ -11,8 +11,10 @@ from scipy import sparse
 
 from cellhood.analysis.errors import InputError
 from cellhood.analysis.hierarchy import runs
-from cellhood.analysis.hierarchy.fit import fit_graph
-from cellhood.analysis.hierarchy.length import description_length
+from cellhood.analysis.hierarchy.fit import fit_graph, search_once
+from cellhood.analysis.hierarchy.graphs import simple_graph
+from cellhood.analysis.hierarchy.length import Model, description_length
+from cellhood.analysis.progress import quiet
 
 
 @pytest.fixture(scope="module")
@@ -176,7 +178,12 @@ def test_more_starts_give_a_shorter_description_on_any_number_of_threads(ring, m
         monkeypatch.setattr(runs, "THREADS", threads)
         fits.append(fit_graph(ring, n_starts=5))
     pd.testing.assert_frame_equal(fits[0].levels, fits[1].levels)
-    assert fits[0].description_length < fit_graph(ring).description_length
+    model = Model(simple_graph(ring), degree_corrected=True)
+    lengths = [search_once(model, rng, quiet)[1] for rng in runs.random_streams(0, 5)]
+    assert fit_graph(ring).description_length == lengths[0]
+    assert fits[0].description_length == min(lengths) < max(lengths)
+    # Another seed's first start is not its best, so here more starts must show.
+    assert fit_graph(ring, n_starts=5, seed=1).description_length < fit_graph(ring, seed=1).description_length
     assert_well_formed(fits[0], ring)
     with pytest.raises(InputError, match="n_starts"):
         fit_graph(ring, n_starts=0)

@@ -48,11 +48,28 @@ def test_each_cost_matches_a_full_recomputation(planted_graph, cells, density, d
         if targets:
             pick_up(state, node)
             # Pricing the other targets must not disturb the chosen one.
-            costs = [joining_cost(state, node, target) for target in targets]
+            costs = [joining_cost(state, node, target, np.inf) for target in targets]
             chosen = rng.integers(len(targets))
+            assert joining_cost(state, node, targets[chosen], 1.0) in (costs[chosen], np.inf)
+            # The change must count for itself the upper levels' links that the pricing happened to leave behind.
+            if rng.random() < 0.5:
+                pick_up(state, node)
             join(state, node, targets[chosen])
             before, length = length, model.length(read_parents(state))
             assert costs[chosen] == pytest.approx(length - before, abs=1e-9)
+
+
+def test_pricing_stops_at_the_limit_but_not_before_a_merge_shows_its_saving(planted_graph):
+    labels = np.repeat(np.arange(2), 40)
+    model = Model(simple_graph(planted_graph(labels, 0.02 + 0.5 * np.eye(2))), degree_corrected=True)
+    # Each planted group starts in tenths, which share a parent.
+    state = build_state(model, with_new_root([np.arange(80) // 4, np.arange(20) // 10]), np.random.default_rng(0))
+    groups = nodes_at(state, 0)
+    pick_up(state, 0)
+    assert 0 < joining_cost(state, 0, groups[-1], np.inf) < np.inf
+    assert joining_cost(state, 0, groups[-1], 0.0) == np.inf
+    pick_up(state, groups[0])
+    assert joining_cost(state, groups[0], groups[1], 0.0) == joining_cost(state, groups[0], groups[1], np.inf) < 0
 
 
 @pytest.mark.parametrize("degree_corrected", [True, False])
