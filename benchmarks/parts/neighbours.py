@@ -1,7 +1,7 @@
 """Approximate neighbours.
 
 Beyond 200,000 cells each cell is compared only with the cells around it. This is for 60 neighbours in 30 dimensions,
-warm, among resampled cells with added noise. The check is the share of the exact neighbours of 2,000 cells that it finds.
+warm, among resampled cells with added noise. The check is the share that it finds of 2,000 cells' exact neighbours.
 """
 
 from collections.abc import Iterator
