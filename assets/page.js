@@ -90,7 +90,8 @@ Object.assign((window.cellhood ??= {}), (() => {
     isWaiting = waiting;
     if (!waiting || "@stage" in parts) shown = address;
     flag("waiting", waiting);
-    const drawing = cellhood.parts.apply(parts, isLatest);
+    // At once, so that the panels have their new sizes before anything is drawn in them.
+    const drawing = ReactDOM.flushSync(() => cellhood.parts.apply(parts, isLatest));
     const restores = restoresZoom && isLatest && !waiting && cellhood.parts.stage().hasItsMap;
     cellhood.maps.update(drawing, restores ? query.getAll("zoom").map(Number) : null);
     if (restores) restoresZoom = false;

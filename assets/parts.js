@@ -3,10 +3,23 @@
   const have = {}; // the digest of each part on the page
   const controls = {}; // each control's last known value
   const steps = {}; // for sliders that move over a list of values
+  const roots = {};
   let stage = { areas: [] };
 
-  // Each update through Dash costs about 2 ms, which elements that only ever hold text can be spared.
-  const isText = (id) => document.getElementById(id)?.hasAttribute("data-text");
+  // Dash consults each of its components on every update, so a table would slow every control. Parts that are only
+  // content therefore go straight to React. The dialog may hold more than HTML.
+  const isContent = (name, props) => `${Object.keys(props)}` === "children" && !name.startsWith("dialog-");
+
+  function asElement(node) {
+    if (!node?.type) return node;
+    const { children, ...props } = node.props;
+    return React.createElement(node.type.toLowerCase(), { key: props.id, ...props }, ...[children ?? []].flat().map(asElement));
+  }
+
+  function fill(name, { children }) {
+    roots[name] ??= ReactDOM.createRoot(document.getElementById(name));
+    roots[name].render(React.createElement(React.Fragment, null, ...[children].flat().map(asElement)));
+  }
 
   /** Returns the parts that scripts draw, whose names start with @. */
   function apply(parts, isLatest) {
@@ -23,7 +36,7 @@
         controls[name] = value;
       }
       if (name.startsWith("@")) drawing[name.slice(1)] = props;
-      else if (isText(name)) document.getElementById(name).textContent = props.children;
+      else if (isContent(name, props)) fill(name, props);
       else dash_clientside.set_props(name, props);
     }
     if (drawing.frame) frame(drawing.frame);
@@ -44,7 +57,6 @@
     for (const field of document.querySelectorAll(".field")) field.classList.toggle("shown", names.includes(field.dataset.name));
   }
 
-  /** Done here and not through React, so that the panels have their new sizes before anything is drawn in them. */
   function arrange({ grid, areas, clickable, tallLegends, standsIn }) {
     const element = document.getElementById("stage");
     element.style.gridTemplate = grid;

@@ -21,7 +21,6 @@ INDEX = """<!DOCTYPE html>
 <script src="assets/natives.js"></script>{%css%}</head>
 <body>{%app_entry%}{%config%}{%scripts%}{%renderer%}</body>
 </html>"""
-_TEXT = marked(data_text="")  # see assets/parts.js
 _OFFLINE = [
     html.Span("The server does not answer; start cellhood again and this page will carry on.", id="gone"),
     html.Span(
@@ -80,9 +79,7 @@ def _controls() -> list[Component]:
 
 def _main() -> Component:
     panels = [_panel(kind, slot) for kind, n_slots in SLOTS.items() for slot in range(n_slots)]
-    words = html.Div(
-        [html.P([html.Span(id="sentence", **_TEXT), html.Span(id="actions")]), html.P(id="notes", **_TEXT)]
-    )
+    words = html.Div([html.P([html.Span(id="sentence"), html.Span(id="actions")]), html.P(id="notes")])
     asks = [_opener("How is this computed?", "method", "link"), _opener("Show code", "code", "link")]
     return html.Main(
         [
@@ -116,7 +113,7 @@ def _dialog() -> Component:
 def _panel(kind: str, slot: int) -> Component:
     """The scripts fill the body of a map or a plot; it has no children here, so React leaves it alone."""
     name = f"{kind}-{slot}"
-    heading = html.Div([html.H2(id=f"{name}-title", **_TEXT), html.Span(id=f"{name}-caption")], className="heading")
+    heading = html.Div([html.H2(id=f"{name}-title"), html.Span(id=f"{name}-caption")], className="heading")
     # What can scroll must be able to take the focus, or the keyboard cannot scroll it.
     parts = [heading, html.Div(id=f"{name}-body", className=kind, tabIndex=0 if kind == "sheet" else None)]
     if kind == "map":

@@ -1,6 +1,5 @@
 """A lesson's panel, and the dialog that lists the lessons. Whatever a lesson or the data say stays text."""
 
-from itertools import groupby
 from typing import Any
 from urllib.parse import urlencode
 
@@ -91,9 +90,7 @@ def _opens(state: ViewState, lesson: str, step: int) -> dict[str, Any]:
 
 
 def _shown(text: Text) -> list[Any]:
-    """Runs of words are joined, since every Dash child slows every update."""
-    runs = groupby(map(_piece, text), lambda piece: isinstance(piece, str))
-    return [piece for are_words, run in runs for piece in (["".join(map(str, run))] if are_words else run)]
+    return list(map(_piece, text))
 
 
 def _piece(piece: Piece) -> Component | str:

@@ -135,7 +135,7 @@ def _make_up(column: Groups) -> Component:
 
 
 def _bar(size: int, n_cells: int) -> dict[str, Any]:
-    """One element a row, drawn by the style sheet: every Dash component slows every update."""
+    """One element a row, drawn by the style sheet."""
     return {
         "className": "bar",
         "style": {"--share": f"{size / n_cells:.1%}"},
