@@ -3,6 +3,7 @@
 Imports are inside the functions, so that --help answers at once.
 """
 
+import gc
 import logging
 import os
 import signal
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from cellhood.callbacks.server.access import Access
     from cellhood.callbacks.server.notebook import Session
 
+_OBJECTS_WHILE_LAUNCHING = 50_000  # between collections, which otherwise take a tenth of the imports' time
 _CLASS = "For a class"
 Files = Annotated[list[Path], typer.Argument(help="Files or folders, which open as one data set.", show_default=False)]
 Metadata = Annotated[Path | None, typer.Option(help="A table with a row a cell, or a sample.", rich_help_panel=READING)]
@@ -106,6 +108,8 @@ def serve(
 ) -> None:
     """Explore single-cell RNA-seq data in a browser: smoothing, residuals, kBET and a nested block model."""
     public_address = checked_public_address(url) if url else ""
+    usual_collection = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_WHILE_LAUNCHING)
     # The jobs first, so that a worker warms up while this process imports and reads.
     with suppress(KeyboardInterrupt), bind(host, port) as listener, closing(_jobs(cache_dir, scheduler)) as jobs:
         from cellhood.callbacks.server.access import OWN_NAMES, Access, token_for
@@ -122,6 +126,7 @@ def serve(
             typer.echo("Give this link to your class: whoever has it can see the data and upload files.")
         if browser:
             Thread(target=webbrowser.open, args=(link,), daemon=True).start()
+        gc.set_threshold(*usual_collection)
         server.run()
 
 

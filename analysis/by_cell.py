@@ -9,12 +9,12 @@ from scipy import sparse
 from cellhood.analysis.threads import for_each_block
 
 # SciPy writes to every cell's row in turn, on one core. This many rows stay in a core's cache.
-_CELLS_AT_ONCE = 4096
+_CELLS_AT_ONCE = 8192
 
 
 def stored_by_cell(matrix: Any) -> sparse.csr_array:
     """In single precision. It may share memory with `matrix`, so never write to it."""
-    is_by_gene = sparse.issparse(matrix) and matrix.format == "csc" and matrix.has_sorted_indices
+    is_by_gene = sparse.issparse(matrix) and matrix.format == "csc" and matrix.has_canonical_format
     if not is_by_gene or matrix.shape[0] <= _CELLS_AT_ONCE or not matrix.nnz:
         return sparse.csr_array(matrix, dtype=np.float32)
     n_cells, n_genes = matrix.shape
@@ -37,4 +37,6 @@ def stored_by_cell(matrix: Any) -> sparse.csr_array:
         indptr[cells] = entries.start + turned.indptr[cells]
 
     for_each_block(turn, n_cells, _CELLS_AT_ONCE)
-    return sparse.csr_array((data, indices, indptr), matrix.shape)
+    by_cell = sparse.csr_array((data, indices, indptr), matrix.shape)
+    by_cell.has_canonical_format = True
+    return by_cell

@@ -15,7 +15,7 @@ SCALE = 1e4
 LOG_UNIT = "ln(1 + counts per 10,000)"
 NO_COUNTS = "These data hold no raw counts (whole numbers from 0 up); open a file that has them."
 EXACT_IN_SINGLE_PRECISION = 2**24
-_VALUES_AT_ONCE = 1 << 18
+_VALUES_AT_ONCE, _CELLS_AT_ONCE = 1 << 18, 4096
 
 
 def log_normalise(fraction: Floats) -> Floats:
@@ -81,12 +81,14 @@ def as_counts(matrix: Any) -> sparse.csr_array:
 def cell_totals(counts: sparse.csr_array) -> Floats:
     """Each cell's total over all genes, summed in double precision."""
     totals = np.zeros(counts.shape[0])
-    # By blocks, since reduceat first converts all of its input.
-    for start in range(0, len(totals), 4096):
-        bounds = counts.indptr[start : start + 4097]
+
+    def add(cells: slice) -> None:
+        bounds = counts.indptr[cells.start : cells.stop + 1]
         filled = np.flatnonzero(np.diff(bounds))
         values = counts.data[bounds[0] : bounds[-1]]
-        totals[start + filled] = np.add.reduceat(values, bounds[filled] - bounds[0], dtype=np.float64)
+        totals[cells.start + filled] = np.add.reduceat(values, bounds[filled] - bounds[0], dtype=np.float64)
+
+    for_each_block(add, len(totals), _CELLS_AT_ONCE)  # by blocks, since reduceat first converts all of its input
     return totals
 
 

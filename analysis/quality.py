@@ -49,8 +49,8 @@ def measure(counts: sparse.csr_array, labels: Sequence[str]) -> Quality:
     is_mito = mitochondrial(labels)
     if not is_mito.any():
         return Quality(depth, n_genes, None)
-    mito = cell_totals(counts[:, np.flatnonzero(is_mito)])
-    return Quality(depth, n_genes, 100 * mito / np.where(depth > 0, depth, np.nan))
+    mito = counts @ is_mito.astype(counts.dtype)
+    return Quality(depth, n_genes, 100 * mito.astype(np.float64) / np.where(depth > 0, depth, np.nan))
 
 
 def least_depth(totals: Floats) -> int:

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import svds
 
 from cellhood.analysis.arrays import Floats
 from cellhood.analysis.errors import InputError, require_whole
@@ -14,6 +13,8 @@ from cellhood.analysis.threads import one_blas_thread
 
 def left_singular_vectors(matrix: Any, n_dimensions: int) -> Floats:
     """R kBET's do.pca: the leading columns of U in X = U S V', with X not centred and U not scaled by S."""
+    from scipy.sparse.linalg import svds  # before the limit on threads, which reaches only what is loaded
+
     require_whole("svd_dims", n_dimensions, 1, 10_000)
     with one_blas_thread():
         if sparse.issparse(matrix) and 2 * n_dimensions < min(matrix.shape):

@@ -13,7 +13,7 @@ from cellhood.analysis.explorer.columns import Groups
 from cellhood.analysis.explorer.fitting import Fitted
 from cellhood.analysis.explorer.space import FEW_CELLS, Space
 from cellhood.analysis.explorer.state import STORED
-from cellhood.analysis.hierarchy.markers import weighted_markers
+from cellhood.analysis.hierarchy.markers import highest_first, weighted_markers
 from cellhood.analysis.hierarchy.membership import Membership
 from cellhood.analysis.hierarchy.posterior import Posterior
 from cellhood.analysis.hierarchy.result import Clusters
@@ -89,8 +89,7 @@ def markers(space: Space, weights: Floats) -> pd.DataFrame:
 
     def compute() -> pd.DataFrame:
         table = weighted_markers(space.counts(), space.totals, weights).set_axis(space.dataset.genes.labels)
-        table = table if space.dataset.shared is None else table[space.dataset.shared]
-        return table.sort_values("t", ascending=False, kind="stable")
+        return highest_first(table, space.dataset.shared)
 
     return space.inline_if_few("Finding markers", ("weighted", space.counts_key, fingerprint(weights)), compute)
 

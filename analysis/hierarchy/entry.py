@@ -15,7 +15,7 @@ from cellhood.analysis.hierarchy.affinity import graph_affinity
 from cellhood.analysis.hierarchy.fit import fit_graph
 from cellhood.analysis.hierarchy.inputs import cell_graph, column_codes, fitted_graph, hierarchy_codes, stored_params
 from cellhood.analysis.hierarchy.leiden import leiden
-from cellhood.analysis.hierarchy.markers import weighted_markers
+from cellhood.analysis.hierarchy.markers import highest_first, weighted_markers
 from cellhood.analysis.hierarchy.membership import Membership
 from cellhood.analysis.hierarchy.posterior import Posterior
 from cellhood.analysis.hierarchy.result import HierarchyFit
@@ -153,9 +153,7 @@ def affinity_markers(adata: AnnData, group_by: str, group: Any, *, key: str = KE
     affinity = _affinity(adata, key, placed, labels)
     counts, shared = shared_counts(adata)[placed], shared_genes(adata)
     weights = affinity.of_group(len(columns) - 1, names.index(str(group)))
-    markers = weighted_markers(counts, cell_totals(counts), weights).set_axis(adata.var_names)
-    markers = markers if shared is None else markers[shared]
-    return markers.sort_values("t", ascending=False, kind="stable")
+    return highest_first(weighted_markers(counts, cell_totals(counts), weights).set_axis(adata.var_names), shared)
 
 
 def _affinity(adata: AnnData, key: str, placed: Mask, labels: Integers) -> Membership:

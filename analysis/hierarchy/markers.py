@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import sparse
 from scipy.special import stdtr
 
-from cellhood.analysis.arrays import Floats
+from cellhood.analysis.arrays import Floats, Mask
 from cellhood.analysis.counts import log_normalise
 from cellhood.analysis.errors import InputError
 from cellhood.analysis.threads import for_each_block
@@ -57,6 +57,10 @@ def weighted_markers(counts: Any, totals: Any, weights: Any) -> pd.DataFrame:
             "detected_out": detected[1],
         }
     )
+
+
+def highest_first(markers: pd.DataFrame, measured: Mask | None) -> pd.DataFrame:
+    return (markers if measured is None else markers[measured]).sort_values("t", ascending=False, kind="stable")
 
 
 def _weighted_sums(counts: Any, scales: Floats, sides: Floats) -> Floats:
