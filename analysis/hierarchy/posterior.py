@@ -61,8 +61,9 @@ class Posterior:
     def verdict(self) -> str:
         if self.converged:
             return f"Converged: the chains agree (R-hat at most {self.worst_r_hat:.2f})."
+        worst = f"{self.worst_r_hat:.2f}" if np.isfinite(self.worst_r_hat) else "infinite"
         return (
-            f"Not converged: the chains still differ or drift (R-hat {self.worst_r_hat:.2f}, above {R_HAT_LIMIT}), "
+            f"Not converged: the chains still differ or drift (R-hat {worst}, above {R_HAT_LIMIT}), "
             "so read the probabilities as rough, or run more rounds."
         )
 

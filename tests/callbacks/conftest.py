@@ -50,10 +50,10 @@ class Page:
 
         def text(node):
             if isinstance(node, dict):
-                return text(node.get("props", node).get("children"))
-            return " ".join(map(text, node)) if isinstance(node, list) else str(node or "")
+                return f" {text(node.get('props', node).get('children'))} "
+            return "".join(map(text, node)) if isinstance(node, list) else str(node or "")
 
-        return text(self.parts[name])
+        return " ".join(text(self.parts[name]).split())
 
     def text(self, name):
         return self.parts[name]["children"]

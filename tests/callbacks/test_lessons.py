@@ -48,7 +48,7 @@ def show_at_leisure(page, address):
 
 
 def said(page):
-    return " ".join(page.words("lesson").split())
+    return page.words("lesson")
 
 
 @pytest.mark.filterwarnings("ignore::cellhood.DataWarning")
