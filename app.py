@@ -170,9 +170,16 @@ def run(
         space = strictly(_shelf(_source(files, metadata), options, jobs, data_dir, None), view)
         with job_bars() as show:
             skipped = unattended.run(space.explorer, space.asked, out, show)
-    for remark in (*space.data_notes(), *(f"Skipped the {name}: {why}" for name, why in skipped.items())):
-        typer.echo(remark)
-    typer.echo(f"Wrote {out}")
+        for remark in (*space.data_notes(), *(f"Skipped the {name}: {why}" for name, why in skipped.items())):
+            typer.echo(remark)
+        typer.echo(f"Wrote {out}")
+        if space.dataset.has_counts:
+            typer.echo("Only the page needs the scan of all genes that follows; Ctrl-C skips it.")
+            try:
+                with suppress(KeyboardInterrupt), job_bars() as show:
+                    unattended.scan_for_the_page(space.explorer, space.asked, show)
+            except InputError as error:
+                typer.echo(f"Skipped the scan: {error}")
 
 
 def explore(adata: "AnnData", *, name: str = "Your cells", port: int = 0, **options: str) -> "Session":

@@ -13,7 +13,7 @@ from cellhood.analysis.explorer.space import Space
 from cellhood.analysis.explorer.state import ViewState
 from cellhood.analysis.export.h5ad import write
 from cellhood.analysis.export.results import results
-from cellhood.analysis.jobs.job import NotReadyError, Status, Visitor
+from cellhood.analysis.jobs.job import NotReadyError, Result, Status, Visitor
 
 _POLL_SECONDS = 0.1
 
@@ -31,25 +31,18 @@ def run(
     `show` gets the jobs that are awaited, several times a second, and an empty list when none is left.
     """
     require_writable(out, inputs)
-    state, adata = settle(state, explorer.dataset)[0], None
-    while True:
-        space = Space(explorer, state, Visitor("run"))
-        if adata is None:
-            with suppress(NotReadyError):
-                adata = results(space)
-        if adata is not None:
-            _scan(space.variant(view="residuals", tab="scan"))  # last, or it would hold up the fit in their lane
-        awaited = list({status.key: status for status in space.awaited}.values())
-        unscanned = {}
-        if stopped := next((status for status in awaited if status.state != "running"), None):
-            if adata is None:
-                raise InputError(f"{stopped.title} {stopped.state}. {stopped.detail}")
-            awaited, unscanned = [], {"scan": stopped.detail}  # the file does not need it
-        show(awaited)
-        if adata is not None and not awaited:
-            write(adata, out)
-            return adata.uns["cellhood"]["skipped"] | unscanned
-        time.sleep(_POLL_SECONDS)
+    adata = _awaiting(results, explorer, state, show)
+    write(adata, out)
+    return adata.uns["cellhood"]["skipped"]
+
+
+def scan_for_the_page(explorer: Explorer, state: ViewState, show: Callable[[list[Status]], None]) -> None:
+    """Only for the cache. It takes longer than all that the file needs."""
+
+    def scan(space: Space) -> object:
+        return space.meanwhile(lambda: smoothing.scan(space, space.within_reach(space.state.k)[0]))
+
+    _awaiting(scan, explorer, state.but(view="residuals", tab="scan"), show)
 
 
 def require_writable(out: Path, inputs: Iterable[Path]) -> None:
@@ -62,7 +55,18 @@ def require_writable(out: Path, inputs: Iterable[Path]) -> None:
                 raise InputError(f"{out} is one of the input files, which are never overwritten; choose another name.")
 
 
-def _scan(space: Space) -> None:
-    """Only for the cache."""
-    with suppress(InputError):
-        space.meanwhile(lambda: smoothing.scan(space, space.within_reach(space.state.k)[0]))
+def _awaiting(
+    make: Callable[[Space], Result | None], explorer: Explorer, state: ViewState, show: Callable[[list[Status]], None]
+) -> Result:
+    state = settle(state, explorer.dataset)[0]
+    while True:
+        space = Space(explorer, state, Visitor("run"))
+        with suppress(NotReadyError):
+            if (made := make(space)) is not None:
+                show([])
+                return made
+        awaited = list({status.key: status for status in space.awaited}.values())
+        if stopped := next((status for status in awaited if status.state != "running"), None):
+            raise InputError(f"{stopped.title} {stopped.state}. {stopped.detail}")
+        show(awaited)
+        time.sleep(_POLL_SECONDS)

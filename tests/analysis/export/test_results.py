@@ -14,7 +14,7 @@ from cellhood.analysis.explorer.dataset import Dataset
 from cellhood.analysis.explorer.explorer import Explorer
 from cellhood.analysis.export.h5ad import write
 from cellhood.analysis.export.results import results
-from cellhood.analysis.export.unattended import run
+from cellhood.analysis.export.unattended import run, scan_for_the_page
 from cellhood.analysis.jobs.job import NotReadyError, Status
 from cellhood.analysis.storage.annotations import Annotation
 
@@ -151,6 +151,7 @@ def test_a_run_writes_the_pages_file_and_fills_the_cache(cells, jobs, tmp_path):
     explorer, shown = Explorer(Dataset(ch.adopt(cells), "test"), jobs), []
     skipped = run(explorer, state_of(k=11), tmp_path / "run.h5ad", shown.append)
     assert list(skipped) == ["map"]
+    scan_for_the_page(explorer, state_of(k=11), shown.append)
     assert "Scanning all genes" in {status.title for statuses in shown for status in statuses}
     assert shown[-1] == []
     assert smoothing.scan(space_of(explorer, "scan"), 11).total.sum() == cells.X.sum()
@@ -159,14 +160,16 @@ def test_a_run_writes_the_pages_file_and_fills_the_cache(cells, jobs, tmp_path):
     pd.testing.assert_frame_equal(*(anndata.read_h5ad(tmp_path / name).obs for name in ("run.h5ad", "page.h5ad")))
 
 
-def test_a_failed_scan_does_not_cost_a_run_its_file(cells, jobs, tmp_path, monkeypatch):
+def test_the_file_does_not_wait_for_the_scan_whose_failure_is_reported(cells, jobs, tmp_path, monkeypatch):
     def fail(space, k):
         raise NotReadyError(Status("key", "Scanning all genes", "failed", "It ran out of memory."))
 
     monkeypatch.setattr(smoothing, "scan", fail)
     explorer = Explorer(Dataset(ch.adopt(cells), "test"), jobs)
-    assert run(explorer, state_of(k=11), tmp_path / "run.h5ad", list)["scan"] == "It ran out of memory."
+    run(explorer, state_of(k=11), tmp_path / "run.h5ad", list)
     assert "kbet_pvalue" in anndata.read_h5ad(tmp_path / "run.h5ad").obs
+    with pytest.raises(ch.InputError, match="It ran out of memory"):
+        scan_for_the_page(explorer, state_of(k=11), list)
 
 
 def test_a_run_never_writes_to_an_input(cells, jobs, tmp_path):
