@@ -29,10 +29,8 @@ def stored_by_cell(matrix: Any) -> sparse.csr_array:
 
     def turn(cells: slice) -> None:
         block = cells.start // _CELLS_AT_ONCE
-        turned, entries = (
-            pieces[np.arange(block, len(bounds) - 1, len(firsts))].tocsc(),
-            slice(*offsets[block : block + 2]),
-        )
+        turned = pieces[np.arange(block, len(bounds) - 1, len(firsts))].tocsc()
+        entries = slice(*offsets[block : block + 2])
         data[entries], indices[entries] = turned.data, turned.indices
         indptr[cells] = entries.start + turned.indptr[cells]
 

@@ -23,7 +23,8 @@ def find_neighbours(points: Floats, n_others: int, *, seed: int = 0, progress: P
         )
     if len(points) <= table.EXACT_LIMIT:
         return exact_neighbours(points, n_others, progress=progress)
-    return approximate_neighbours(points, n_others, seed=seed, progress=progress)
+    # Among the `EXACT_LIMIT` or so cells around each, so that the time grows only as the cells do.
+    return exact_neighbours(points, n_others, share=table.EXACT_LIMIT / len(points), seed=seed, progress=progress)
 
 
 def nearest_among(queries: Floats, points: Floats, n: int, *, progress: Progress = quiet) -> Neighbours:
@@ -45,8 +46,3 @@ def remembered_neighbours(points: Floats, n_others: int, *, seed: int = 0) -> Ne
         if key not in _recent or _recent[key].indices.shape[1] < n_others:
             _recent[key] = find_neighbours(points, n_others, seed=seed)
         return _recent[key].first(n_others)
-
-
-def approximate_neighbours(points: Floats, n_others: int, *, seed: int = 0, progress: Progress = quiet) -> Neighbours:
-    """Each cell's nearest among the `EXACT_LIMIT` or so cells around it, so the time grows only as the cells do."""
-    return exact_neighbours(points, n_others, share=table.EXACT_LIMIT / len(points), seed=seed, progress=progress)
